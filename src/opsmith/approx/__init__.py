@@ -1,0 +1,1 @@
+"""Mathematical functions written over the primitives, for every dtype, width and device."""

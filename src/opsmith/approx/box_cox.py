@@ -1,0 +1,85 @@
+"""The Box-Cox transform and its inverse, of x or of 1 + x.
+
+(x ** p - 1) / p cancels as p nears zero, so it is computed as expm1(p * log x) / p. The logarithm
+and the product carry extra precision, since the exponential magnifies their errors. An optional
+`power_low` is the rounding error of the power.
+"""
+
+import math
+
+from opsmith.approx.arithmetic import by_width, decompose, fma, mad, scale, two_product, two_sum
+from opsmith.approx.exponential import (
+    exp_extended,
+    exp_unscaled,
+    expm1_bounded,
+    overflow_threshold,
+    saturated,
+)
+from opsmith.approx.logarithm import log_extended
+from opsmith.approx.polynomial import horner
+from opsmith.graph.node import Node
+from opsmith.graph.primitives import copysign, is_finite, is_infinite, is_nan, rare, select
+
+
+def transform(x: Node, low: Node | None, power: Node, power_low: Node | None = None) -> Node:
+    """The transform of x + low."""
+    log, log_low = log_extended(x, low)
+    exponent, error = two_product(power, log)
+    error = mad(power, log_low, error)
+    if power_low is not None:
+        error = mad(power_low, log, error)
+    is_flat = abs(exponent) < x.format.epsilon / 4  # a zero power is here too
+    usual = select(is_flat, log, expm1_bounded(exponent, error) / power)
+
+    # Dividing by the power before scaling keeps a result that fits from overflowing on the way.
+    bounded = saturated(exponent)
+    y, n = exp_unscaled(bounded, select(bounded.equals(exponent), error, 0))
+    m, e = decompose(abs(power))
+    large = copysign(scale(y / m, n - select(is_infinite(e), 0, e)), power)
+    extreme = select(exponent > 0, large, -1 / power)
+    # At zero and infinity the transform has its limit.
+    edge = select(x > 1, x.like(math.inf), -math.inf)
+    limit = select(power * edge < 0, -1 / power, select(is_nan(power), power, edge))
+    is_edge = x.equals(0) | x.equals(math.inf)
+    is_extreme = abs(exponent) > overflow_threshold(x)
+    return rare(is_extreme | is_edge, select(is_edge, limit, extreme), usual)
+
+
+def inverse_exponent(y: Node, power: Node, power_low: Node | None = None) -> tuple[Node, Node]:
+    """log1p(power * y) / power as a sum of two floats: the log of what transforms to y."""
+    # Where the product would overflow, 1 is nothing beside it, and its log is taken rescaled.
+    overflows = abs(power * y) > y.format.huge / 4
+    half_shift = y.format.max_exponent // 2 + 2
+    shrink = rare(overflows, y.like(2.0**-half_shift), 1)
+    product, error = two_product(power * shrink, y * shrink)
+    if power_low is not None:
+        error = mad(power_low * shrink, y * shrink, error)
+    base, base_error = two_sum(rare(overflows, y.like(0), 1), product)
+    base, base_error = two_sum(base, base_error + error)
+    log, log_low = log_extended(base, base_error, rare(overflows, y.like(2 * half_shift), 0))
+    quotient = log / power
+    remainder = fma(-quotient, power, log) + log_low
+    if power_low is not None:
+        remainder = mad(-quotient, power_low, remainder)
+
+    is_flat = abs(power * y) < by_width(y, 2.0**-8, 2.0**-17)
+    series = two_sum(y, y * product * horner(product, [-1 / 2, 1 / 3, -1 / 4]))
+    high = select(is_flat, series[0], quotient)
+    low = select(is_flat, series[1], remainder / power)
+
+    # The ends of the range, where the base is zero or infinite.
+    plain_base = select(power.equals(0), 1, mad(power, y, 1))
+    is_edge = is_infinite(y) | base.equals(0)
+    limit = select(is_nan(power) | (is_infinite(y) & (plain_base < 0)), math.nan, y * math.inf)
+    return rare(is_edge, limit, high), select(is_finite(high), low, 0)
+
+
+def inverse(y: Node, power: Node) -> Node:
+    return exp_extended(*inverse_exponent(y, power))
+
+
+def inverse_less_one(y: Node, power: Node, power_low: Node) -> Node:
+    """The inverse minus 1, for y >= 0."""
+    exponent, low = inverse_exponent(y, power, power_low)
+    is_large = exponent > overflow_threshold(y)
+    return rare(is_large, exp_extended(exponent, low), expm1_bounded(exponent, low))

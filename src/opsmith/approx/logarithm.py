@@ -1,0 +1,98 @@
+"""Logarithms.
+
+All write x as (1 + f) * 2 ** e with f in [-0.25, 0.5), so that log x = e * ln 2 + log1p(f).
+"""
+
+import math
+
+from opsmith.approx.arithmetic import decompose, fma, mad, ordered_sum, power_of_two
+from opsmith.approx.polynomial import polynomial, table
+from opsmith.graph.dtypes import FLOAT32
+from opsmith.graph.node import Node
+from opsmith.graph.primitives import copysign, lookup, rare
+
+
+def _curvature(f: Node) -> tuple[Node, Node]:
+    """Two factors of log1p(f) - f, left apart so that the caller's fma can multiply them."""
+    if f.dtype == FLOAT32:
+        return f * f, polynomial("log", f)
+    # float64 would need 22 terms in f. With s = f / (2 + f), log1p(f) = 2 atanh(s) needs 8,
+    # and f - 2 s = f * f / 2 - s * f * f / 2 keeps the rounding of s out of the leading terms.
+    s = f / (2 + f)
+    square, half = s * s, f * 0.5
+    rest = s * mad(half, f, square * polynomial("log", square))
+    return fma(-half, f, rest), f.like(1)
+
+
+def _combine(e: Node, f: Node, correction: Node | None = None) -> Node:
+    a, b = _curvature(f)
+    if f.dtype == FLOAT32:  # ln 2 happens to be a float32 to within 0.03 ULP
+        small = fma(a, b, f) if correction is None else f + mad(a, b, correction)
+        return fma(e, math.log(2), small)
+    ln2, ln2_low = table("ln2", f)  # both positive, so an infinite e gives no NaN
+    small = a if correction is None else a + correction
+    return mad(e, ln2, f + mad(e, ln2_low, small))
+
+
+def log(x: Node) -> Node:
+    m, e = decompose(x)
+    return _combine(e, m - 1)
+
+
+def _fraction_in_base(name: str, f: Node) -> Node:
+    factor, factor_low = table(name, f)
+    a, b = _curvature(f)
+    return fma(f, factor, mad(a * b, factor, f * factor_low))
+
+
+def log2(x: Node) -> Node:
+    m, e = decompose(x)
+    return e + _fraction_in_base("log2_e", m - 1)
+
+
+def log10(x: Node) -> Node:
+    m, e = decompose(x)
+    unit, unit_low = table("log10_2", x)
+    return mad(e, unit, mad(e, unit_low, _fraction_in_base("log10_e", m - 1)))
+
+
+def log1p_bounded(x: Node, low: Node | None = None) -> Node:
+    """log(1 + x + low) for x above -1 and well short of overflow. The sign of a zero is lost."""
+    _, e = decompose(1 + x)
+    unit = power_of_two(-e)
+    f = mad(x, unit, unit - 1)  # from x itself, since 1 + x has dropped its low bits
+    if low is None:
+        return _combine(e, f)
+    # The correction is low / (1 + x). It is under an ULP, so a rough reciprocal serves.
+    return _combine(e, f, low * unit * mad(f, -0.8, 1))
+
+
+def log1p(x: Node) -> Node:
+    is_extreme = (x <= -1) | (x > x.format.huge / 8)
+    return rare(is_extreme, log(1 + x), copysign(log1p_bounded(x), x))
+
+
+def log_extended(x: Node, low: Node | None = None, shift: Node | None = None) -> tuple[Node, Node]:
+    """log((x + low) * 2 ** shift) as a sum of two floats, with about ten bits to spare.
+
+    Powers need these, since they magnify the logarithm's error by up to the log of the largest
+    float. A table gives c near 1 / m, short enough that r = m * c - 1 is exact, and then
+    log m = log1p(r) - log c. Zero and infinity give NaN.
+    """
+    m, e = decompose(x)
+    if shift is not None:
+        e = e + shift
+    width = x.format.fraction_bits
+    index = (m.bits + (1 << width - 5)) >> width - 4
+    c, log_c, log_c_low = (lookup(row, index, x) for row in table("log_table", x))
+    ln2, ln2_low = table("ln2", x)
+
+    r = fma(m, c, -1)
+    half = r * -0.5
+    quadratic = fma(half, r, r)
+    quadratic_error = fma(half, r, r - quadratic)
+    head, head_error = ordered_sum(mad(e, ln2, log_c), quadratic)  # the first term is exact
+    tail = mad(e, ln2_low, log_c_low) + (head_error + quadratic_error)
+    if low is not None:
+        tail = tail + low / x
+    return ordered_sum(head, mad(half * r * r, polynomial("log_cubic", r), tail))

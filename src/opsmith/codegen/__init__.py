@@ -1,0 +1,1 @@
+"""LLVM IR as text: one expression emitter, and the loops around it."""

@@ -1,0 +1,1 @@
+"""Immutable expression graphs: nodes, primitives, simplification and operators."""

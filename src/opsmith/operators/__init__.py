@@ -1,0 +1,1 @@
+"""What users call: each operator is a formula, a typing rule and a docstring."""

@@ -1,0 +1,1 @@
+"""Pure functions that decide what runs: steps from a graph, loops from a layout."""

@@ -1,0 +1,1 @@
+"""Compiling, caching and launching: the JIT, dispatch, threads and output memory."""

@@ -1,0 +1,100 @@
+"""From LLVM IR to machine code in this process."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from opsmith.codegen.native_types import SYMBOL_PREFIX
+from opsmith.codegen.targets import Target, host
+from opsmith.runtime import c_api, disk_cache
+
+# Held for all work in LLVM, and across fork, so that no child inherits LLVM's own lock taken.
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def _machine(target: Target) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    backend = llvm.Target.from_triple(target.triple)
+    return backend.create_target_machine(cpu=target.cpu, opt=2, jit=True)
+
+
+@contextmanager
+def _parsed(ir: str, target: Target, tidy: bool) -> Iterator[tuple[Any, Any]]:
+    """(module, machine), in a context of their own, since the global one only ever grows."""
+    with (
+        _lock,
+        llvm.create_context() as context,
+        llvm.parse_assembly(ir, context) as module,
+        _machine(target) as machine,
+    ):
+        module.verify()
+        if tidy:
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.add_simplify_cfg_pass()
+            passes.add_instruction_combine_pass()
+            passes.run(module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions(1)))
+        yield module, machine
+
+
+def object_code(ir: str, target: Target, tidy: bool = False) -> bytes:
+    """Kernels come simplified and vectorised, so only native functions need `tidy`'s passes."""
+    with _parsed(ir, target, tidy) as (module, machine):
+        return bytes(machine.emit_object(module))
+
+
+def assembly(ir: str, target: Target) -> str:
+    with _parsed(ir, target, tidy=False) as (module, machine):
+        return str(machine.emit_assembly(module))
+
+
+class Code:
+    """Machine code from the disk cache, or from `emit`. It is unloaded with this object."""
+
+    def __init__(self, description: str, emit: Callable[[Target], str], tidy: bool = False) -> None:
+        target = host()
+        key = disk_cache.key_for(f"{target.triple} {target.cpu} {target.tuning}\n{description}")
+        with _lock:
+            code = disk_cache.read(key)
+            if code is None:
+                code = object_code(emit(target), target, tidy)
+                disk_cache.write(key, code)
+            # An engine each, because a shared one never gives memory back.
+            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(target))
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            self._engine.finalize_object()
+
+    def address(self, name: str) -> int:
+        with _lock:
+            address: int = self._engine.get_global_value_address(name)
+        assert address, name
+        return address
+
+    def __del__(self, lock: Any = _lock) -> None:
+        with lock:
+            vars(self).pop("_engine", None)
+
+
+def load_native(*entries: Callable[..., Any]) -> list[int]:
+    """The addresses of these `@native` functions, valid until the process ends."""
+
+    def emit(target: Target) -> str:
+        from opsmith.codegen.native import emit_native  # unneeded once the cache is warm
+
+        return emit_native(entries, target)
+
+    with _lock:
+        for name, address in c_api.addresses().items():
+            llvm.add_symbol(SYMBOL_PREFIX + name, address)
+    code = Code(" ".join(f"{entry.__module__}.{entry.__name__}" for entry in entries), emit, True)
+    c_api.keep_forever(code)
+    return [code.address(entry.__name__) for entry in entries]

@@ -1,0 +1,1 @@
+"""Running a Python function on stand-ins, to learn its graph and all that it reads."""
