@@ -7,6 +7,7 @@ and the product carry extra precision, since the exponential magnifies their err
 
 import math
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import by_width, decompose, fma, mad, scale, two_product, two_sum
 from opsmith.approx.exponential import (
     exp_extended,
@@ -74,8 +75,9 @@ def inverse_exponent(y: Node, power: Node, power_low: Node | None = None) -> tup
     return rare(is_edge, limit, high), select(is_finite(high), low, 0)
 
 
-def inverse(y: Node, power: Node) -> Node:
-    return exp_extended(*inverse_exponent(y, power))
+@within_ulps(3)
+def inv_box_cox(y: Node, lmbda: Node) -> Node:
+    return exp_extended(*inverse_exponent(y, lmbda))
 
 
 def inverse_less_one(y: Node, power: Node, power_low: Node) -> Node:
@@ -83,3 +85,24 @@ def inverse_less_one(y: Node, power: Node, power_low: Node) -> Node:
     exponent, low = inverse_exponent(y, power, power_low)
     is_large = exponent > overflow_threshold(y)
     return rare(is_large, exp_extended(exponent, low), expm1_bounded(exponent, low))
+
+
+@within_ulps(3)
+def box_cox(x: Node, lmbda: Node) -> Node:
+    return transform(x, None, lmbda)
+
+
+def _signed_power(x: Node, lmbda: Node) -> tuple[Node, Node]:
+    """Yeo-Johnson's power and its rounding error: lambda, or 2 - lambda for a negative x."""
+    mirrored, error = two_sum(x.like(2), -lmbda)
+    return select(x < 0, mirrored, lmbda), select(x < 0, error, 0)
+
+
+@within_ulps(3)
+def yeo_johnson(x: Node, lmbda: Node) -> Node:
+    return copysign(transform(*two_sum(x.like(1), abs(x)), *_signed_power(x, lmbda)), x)
+
+
+@within_ulps(3)
+def inv_yeo_johnson(y: Node, lmbda: Node) -> Node:
+    return copysign(inverse_less_one(abs(y), *_signed_power(y, lmbda)), y)

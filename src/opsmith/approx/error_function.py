@@ -1,5 +1,6 @@
 """The error function and its complement."""
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import fma, mad, scale, two_product
 from opsmith.approx.exponential import exp_parts
 from opsmith.approx.polynomial import piecewise, table
@@ -7,6 +8,7 @@ from opsmith.graph.node import Node
 from opsmith.graph.primitives import at_most, copysign, select
 
 
+@within_ulps(2)
 def erf(x: Node) -> Node:
     limit, stretch = table("erf_domain", x)
     size = at_most(abs(x), limit)
@@ -16,6 +18,7 @@ def erf(x: Node) -> Node:
     return copysign(fma(offset, slope, select(position < 1.25, size, value)), x)
 
 
+@within_ulps(2)
 def erfc(x: Node) -> Node:
     """exp(-x * x) times a slowly varying fit, multiplied out so that only the last sum rounds."""
     limit, stretch = table("erfc_domain", x)

@@ -6,6 +6,7 @@ An optional `low` is the tail of an argument known to twice the working precisio
 
 import math
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import (
     by_width,
     fma,
@@ -55,6 +56,7 @@ def exp_unscaled(x: Node, low: Node | None = None) -> tuple[Node, Node]:
     return fma(r, q, 1), n
 
 
+@within_ulps(1)
 def exp(x: Node) -> Node:
     return scale(*exp_unscaled(saturated(x)))
 
@@ -64,6 +66,7 @@ def exp_extended(x: Node, low: Node) -> Node:
     return scale(*exp_unscaled(bounded, select(bounded.equals(x), low, 0)))
 
 
+@within_ulps(2)
 def exp2(x: Node) -> Node:
     x = saturated(x)
     n = x + x.format.rounder - x.format.rounder
@@ -79,10 +82,12 @@ def expm1_bounded(x: Node, low: Node | None = None) -> Node:
     return fma(unit, mad(r * r, polynomial("exp", r), tail), mad(unit, head, unit - 1))
 
 
+@within_ulps(2)
 def expm1(x: Node) -> Node:
     return rare(x > overflow_threshold(x), exp(x), copysign(expm1_bounded(x), x))
 
 
+@within_ulps(2)
 def sigmoid(x: Node) -> Node:
     """1 / (1 + exp(-x)), with the two roundings of the denominator merged into one."""
     limit = overflow_threshold(x)

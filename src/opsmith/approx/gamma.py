@@ -6,6 +6,7 @@ reflection formula, off the fast path.
 
 import math
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import (
     by_width,
     fma,
@@ -42,6 +43,7 @@ def _stirling(z: Node) -> tuple[Node, Node]:
     return y * piecewise_value("gamma_pieces", inverse, mad(inverse, stretch, 1)), n
 
 
+@within_ulps(4)
 def gamma(x: Node) -> Node:
     size = at_most(abs(x), by_width(x, 50, 200))  # beyond, gamma is infinite, or zero if reflected
     is_small = size < 1
@@ -77,6 +79,7 @@ def _widened(x: Node) -> Node:
     return x.to(FLOAT64) if x.dtype == FLOAT32 else x
 
 
+@within_ulps(4)
 def gammaln(x: Node) -> Node:
     wide = _widened(x)
     sine, _ = sin_cos_pi(wide)
@@ -98,6 +101,7 @@ def _digamma_positive(x: Node) -> Node:
     return select(x < _ASYMPTOTIC, fitted, mad(inverse, series, log(x)))
 
 
+@within_ulps(4)
 def digamma(x: Node) -> Node:
     wide = _widened(x)
     sine, cosine = sin_cos_pi(wide)

@@ -2,6 +2,7 @@
 
 import math
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import fma, mad, ordered_sum, power_of_two, scale
 from opsmith.approx.exponential import exp_unscaled, reduce_by_ln2
 from opsmith.approx.logarithm import log, log1p_bounded
@@ -24,14 +25,17 @@ def _by_addition_formula(x: Node, sign: int) -> Node:
     return scale(fma(odd, head, even) + rest, n)
 
 
+@within_ulps(2)
 def sinh(x: Node) -> Node:
     return copysign(_by_addition_formula(x, -1), x)
 
 
+@within_ulps(2)
 def cosh(x: Node) -> Node:
     return _by_addition_formula(x, 1)
 
 
+@within_ulps(2)
 def tanh(x: Node) -> Node:
     limit, stretch, small = table("tanh_domain", x)
     size = at_most(abs(x), limit)
@@ -48,6 +52,7 @@ def _far_out(x: Node, size: Node, usual: Node) -> Node:
     return rare(size > math.sqrt(x.format.huge) / 4, log(size) + math.log(2), usual)
 
 
+@within_ulps(2)
 def arcsinh(x: Node) -> Node:
     """log1p(|x| + (sqrt(1 + x * x) - 1)), carrying the errors of the root and the sum."""
     size = abs(x)
@@ -58,6 +63,7 @@ def arcsinh(x: Node) -> Node:
     return copysign(_far_out(x, size, log1p_bounded(total, error + root_error)), x)
 
 
+@within_ulps(2)
 def arccosh(x: Node) -> Node:
     """log1p(x - 1 + sqrt(x * x - 1)), carrying the errors of the root and the sum."""
     radicand = select(x < 1, math.nan, fma(x, x, -1))
@@ -67,6 +73,7 @@ def arccosh(x: Node) -> Node:
     return _far_out(x, x, log1p_bounded(total, error + root_error))
 
 
+@within_ulps(2)
 def arctanh(x: Node) -> Node:
     """log1p(2 |x| / (1 - |x|)) / 2, carrying the error of the quotient."""
     size = abs(x)

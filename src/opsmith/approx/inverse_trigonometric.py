@@ -1,5 +1,6 @@
 """Inverse sine, cosine and tangent: a multiple of pi / 4, plus an odd series on [-0.5, 0.5]."""
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import fma, mad
 from opsmith.approx.polynomial import polynomial, table
 from opsmith.graph.node import Node
@@ -31,12 +32,14 @@ def _fold_sine(x: Node) -> tuple[Node, Node, Node]:
     return is_steep, select(is_steep, sqrt(versine), size), select(is_steep, versine * 0.25, x * x)
 
 
+@within_ulps(2)
 def arcsin(x: Node) -> Node:
     is_steep, t, square = _fold_sine(x)
     eighths = select(is_steep, x.like(2), 0)
     return copysign(_angle(eighths, "asin", select(is_steep, -t, t), square), x)
 
 
+@within_ulps(2)
 def arccos(x: Node) -> Node:
     is_steep, t, square = _fold_sine(x)
     eighths = select(is_steep, 2 - copysign(2, x), 2)
@@ -51,11 +54,13 @@ def _fold_tangent(rise: Node, run: Node) -> tuple[Node, Node]:
     return select(is_flat, 0, select(is_steep, rise.like(2), 1)), numerator / denominator
 
 
+@within_ulps(2)
 def arctan(x: Node) -> Node:
     eighths, t = _fold_tangent(abs(x), x.like(1))
     return copysign(_angle(eighths, "atan", t, t * t), x)
 
 
+@within_ulps(2)
 def arctan2(y: Node, x: Node) -> Node:
     # The floor on the run makes 0 / 0 flat; beside any rise above zero it would count.
     rise = abs(y)

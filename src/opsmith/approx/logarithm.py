@@ -5,6 +5,7 @@ All write x as (1 + f) * 2 ** e with f in [-0.25, 0.5), so that log x = e * ln 2
 
 import math
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import decompose, fma, mad, ordered_sum, power_of_two
 from opsmith.approx.polynomial import polynomial, table
 from opsmith.graph.dtypes import FLOAT32
@@ -34,6 +35,7 @@ def _combine(e: Node, f: Node, correction: Node | None = None) -> Node:
     return mad(e, ln2, f + mad(e, ln2_low, small))
 
 
+@within_ulps(1)
 def log(x: Node) -> Node:
     m, e = decompose(x)
     return _combine(e, m - 1)
@@ -45,11 +47,13 @@ def _fraction_in_base(name: str, f: Node) -> Node:
     return fma(f, factor, mad(a * b, factor, f * factor_low))
 
 
+@within_ulps(2)
 def log2(x: Node) -> Node:
     m, e = decompose(x)
     return e + _fraction_in_base("log2_e", m - 1)
 
 
+@within_ulps(2)
 def log10(x: Node) -> Node:
     m, e = decompose(x)
     unit, unit_low = table("log10_2", x)
@@ -67,6 +71,7 @@ def log1p_bounded(x: Node, low: Node | None = None) -> Node:
     return _combine(e, f, low * unit * mad(f, -0.8, 1))
 
 
+@within_ulps(2)
 def log1p(x: Node) -> Node:
     is_extreme = (x <= -1) | (x > x.format.huge / 8)
     return rare(is_extreme, log(1 + x), copysign(log1p_bounded(x), x))

@@ -2,6 +2,7 @@
 
 import math
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import (
     by_width,
     decompose,
@@ -33,6 +34,7 @@ from opsmith.graph.primitives import (
 LONGEST_CHAIN = 16
 
 
+@within_ulps(2)
 def power(x: Node, y: Node) -> Node:
     if y.op == "const" and abs(y.value) <= LONGEST_CHAIN and (2 * y.value).is_integer():
         return _constant_power(x, y.value)
@@ -124,6 +126,12 @@ def integer_power(x: Node, y: Node) -> Node:
     )
 
 
+@within_ulps(2)
+def rsqrt(x: Node) -> Node:
+    return 1 / sqrt(x)
+
+
+@within_ulps(2)
 def cbrt(x: Node) -> Node:
     """A polynomial guess at the root of the mantissa, then one step of Halley's iteration."""
     m, e = decompose(abs(x))
@@ -137,6 +145,7 @@ def cbrt(x: Node) -> Node:
     return select(is_infinite(e), x, copysign(root * power_of_two(third), x))
 
 
+@within_ulps(2)
 def hypot(x: Node, y: Node) -> Node:
     def norm_squared(a: Node, b: Node) -> Node:
         return mad(a, a, b * b)

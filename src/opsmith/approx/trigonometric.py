@@ -6,6 +6,7 @@ parts (Cody and Waite). Huge ones multiply by as many bits of 2 / pi as matter (
 
 import math
 
+from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import (
     by_width,
     fma,
@@ -89,10 +90,12 @@ def _sine_in_quadrant(quadrant: Node, r: Node) -> Node:
     return flip_sign(select(_is_odd(quadrant), cosine, sine), quadrant << 8 * r.dtype.itemsize - 2)
 
 
+@within_ulps(2)
 def sin(x: Node) -> Node:
     return flip_sign(_sine_in_quadrant(*_reduce(abs(x))), x.bits)
 
 
+@within_ulps(2)
 def cos(x: Node) -> Node:
     quadrant, r = _reduce(abs(x))
     return _sine_in_quadrant(quadrant + 1, r)
@@ -108,6 +111,7 @@ def sin_cos_pi(x: Node) -> tuple[Node, Node]:
     return _sine_in_quadrant(quadrant, r), _sine_in_quadrant(quadrant + 1, r)
 
 
+@within_ulps(2)
 def tan(x: Node) -> Node:
     """The slope reaches 2 and odd quadrants take a reciprocal, so this carries r's error too."""
     size = abs(x)
