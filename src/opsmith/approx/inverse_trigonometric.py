@@ -25,7 +25,7 @@ def _angle(eighths: Node, series: str, t: Node, square: Node) -> Node:
 
 
 def _fold_sine(x: Node) -> tuple[Node, Node, Node]:
-    """(is_steep, t, square). Beyond 0.5, acos |x| = 2 asin(sqrt((1 - |x|) / 2)), and t has the 2."""
+    """(is_steep, t, square). Past 0.5, acos |x| = 2 asin(sqrt((1 - |x|) / 2)); t has the 2."""
     size = abs(x)
     is_steep = size > 0.5
     versine = mad(size, -2, 2)
