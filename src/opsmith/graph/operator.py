@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opsmith.graph.node import Node
+from opsmith.graph.primitives import select
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +42,4 @@ class Library:
 
 # `like` lends only its shape.
 BROADCAST = Operator("broadcast", lambda value, like: value)
+WHERE = Operator("where", select)

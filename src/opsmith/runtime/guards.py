@@ -77,6 +77,6 @@ def bits_of(number: Any) -> int:
 
 def operand_test(value: Any) -> Test:
     """The test for an array or a number that a kernel reads."""
-    if type(value) is np.ndarray:
+    if isinstance(value, np.ndarray):
         return Test.ARRAY
     return Test.INTEGER if type(value) is int else Test.SCALAR

@@ -1,0 +1,1 @@
+"""Each array library's meanings, as a thin tracer over the one graph."""

@@ -1,0 +1,1 @@
+"""NumPy's promotion, ufuncs, functions and methods, on traced values."""

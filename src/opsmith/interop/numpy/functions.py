@@ -1,0 +1,220 @@
+"""NumPy's functions that are not ufuncs, written over those that are."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from opsmith.graph.dtypes import BOOL, FLOAT64, is_narrow_float
+from opsmith.graph.node import Node
+from opsmith.graph.operator import BROADCAST, WHERE, Library
+from opsmith.interop.numpy.promotion import (
+    apply,
+    as_operand,
+    beyond,
+    check_dtype,
+    common_dtype,
+    float_dtype,
+    kind_of,
+    node_of,
+    strong,
+    traced,
+)
+from opsmith.interop.numpy.ufuncs import call_ufunc
+from opsmith.interop.numpy.writes import fitted, write, write_results
+from opsmith.tracing.trace import Tracer, trace_for
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
+    np.shape: lambda a: a.shape if not a.is_weak else (),
+    np.ndim: lambda a: a.ndim if not a.is_weak else 0,
+    np.size: lambda a, axis=None: math.prod(np.shape(a)) if axis is None else a.shape[axis],
+    np.real: lambda val: val,
+    np.imag: lambda val: np.zeros_like(val),
+    np.isrealobj: lambda x: True,
+    np.iscomplexobj: lambda x: False,
+    np.isposinf: lambda x, out=None: np.equal(x, math.inf, out=out),
+    np.isneginf: lambda x, out=None: np.equal(x, -math.inf, out=out),
+    np.fix: lambda x, out=None: np.trunc(x, out=out),
+    np.copy: lambda a, order="K", subok=False: astype(a, strong(kind_of(a))),
+    np.copyto: lambda dst, src, casting="same_kind", where=True: write(dst, src, where, casting),
+}
+
+
+def _stands_for(*originals: Callable[..., Any]) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        FUNCTIONS.update(dict.fromkeys(originals, function))
+        return function
+
+    return register
+
+
+def array_function(_: Tracer, function: Callable[..., Any], __: Any, args: Any, kwargs: Any) -> Any:
+    """Every tracer's `__array_function__`. One that we lack still runs on known numbers."""
+    if function in FUNCTIONS:
+        return FUNCTIONS[function](*args, **kwargs)
+
+    def known(value: Any) -> Any:
+        if not isinstance(value, Tracer):
+            return type(value)(map(known, value)) if type(value) in (list, tuple) else value
+        if not value.trace.is_known(value.node):
+            action = f"call {function.__module__}.{function.__name__}"
+            way_out = "call it outside, and pass its result in"
+            raise value.trace.refuse(f"{action} on {value.trace.origin(value.node)}", way_out)
+        return value.concrete()
+
+    return function(*known(args), **{name: known(value) for name, value in kwargs.items()})
+
+
+@_stands_for(np.result_type)
+def _result_type(*values: Any) -> Any:
+    kinds = [kind_of(x) if isinstance(x, Tracer) else x for x in values]
+    is_weak = [isinstance(x, Tracer) and x.is_weak for x in values]
+    return np.result_type(*(k() if weak else k for k, weak in zip(kinds, is_weak, strict=True)))  # type: ignore[operator]
+
+
+@_stands_for(np.astype)
+def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
+    """`x` converted to `dtype`. Floats truncate towards zero on their way to integers."""
+    x, dtype = as_operand(x), check_dtype(np.dtype(dtype), "the result of astype")
+    trace = trace_for(x)
+    node = node_of(trace, x, x.node.dtype if isinstance(x, Tracer) else np.asarray(x).dtype)
+    if node.dtype == dtype and not copy and isinstance(x, Tracer):
+        return x
+    # Narrow floats are held unrounded, so their casts do something even to their own dtype.
+    is_needed = node.dtype != dtype or is_narrow_float(dtype)
+    return traced(trace.record("cast", dtype, (node,)) if is_needed else node, [x])
+
+
+@_stands_for(np.where)
+def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+    """`x` where `condition` holds, and `y` elsewhere."""
+    if x is None or y is None:
+        raise trace_for().refuse("call np.where for indices", "give it both choices, x and y")
+    condition, x, y = map(as_operand, (condition, x, y))
+    dtype = common_dtype([x, y])
+    return apply(WHERE, [condition, x, y], [BOOL, dtype, dtype, dtype])
+
+
+def clip(x: Any, min: Any = None, max: Any = None) -> Any:
+    """`x`, limited to the range from `min` to `max`. Either may be None, and NaN passes."""
+    x = as_operand(x)
+    x = astype(x, kind_of(x)) if isinstance(kind_of(x), type) else x
+    steps = [
+        (ufunc, as_operand(bound))
+        for ufunc, bound, side in ((np.maximum, min, -1), (np.minimum, max, 1))
+        if bound is not None and beyond(as_operand(bound), strong(kind_of(x))) != side
+    ]
+    dtype = common_dtype([x, *(bound for _, bound in steps)])
+    for ufunc, bound in steps:
+        x = call_ufunc(ufunc, x, bound, dtype=dtype)
+    return x if steps else astype(x, dtype)
+
+
+@_stands_for(np.clip)
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds: Any) -> Any:
+    return write_results(clip(a, **{"min": a_min, "max": a_max} | bounds), out)
+
+
+def round(x: Any, decimals: int = 0) -> Any:
+    """`x` rounded to that many decimal places, with ties to even."""
+    x = as_operand(x)
+    dtype = strong(kind_of(x))
+    if dtype.kind in "iu":
+        return astype(x if decimals >= 0 else round(astype(x, FLOAT64), decimals), dtype)
+    if decimals == 0:
+        return call_ufunc(np.rint, x)
+    unit = 10.0 ** abs(int(decimals))
+    there, back = (np.multiply, np.divide) if decimals > 0 else (np.divide, np.multiply)
+    return call_ufunc(back, call_ufunc(np.rint, call_ufunc(there, x, unit)), unit)
+
+
+@_stands_for(np.round, np.around)
+def _round(a: Any, decimals: int = 0, out: Any = None) -> Any:
+    return write_results(round(a, decimals), out)
+
+
+@_stands_for(np.full_like)
+def full_like(a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Any:
+    trace = trace_for(a, fill_value)
+    if options.get("shape") is not None:
+        raise trace.refuse("pass shape= to np.full_like or its siblings", "use np.full")
+    dtype = a.node.dtype if dtype is None else check_dtype(np.dtype(dtype), "the new array")
+    blank = trace.record("call", dtype, (trace.constant(0, dtype), a.node), BROADCAST)
+    fill_value = as_operand(fill_value)
+    return traced(fitted(trace, fill_value, blank, "the new array", "unsafe"), [a, fill_value])
+
+
+@_stands_for(np.zeros_like, np.empty_like)
+def _zeros_like(a: Any, dtype: Any = None, **options: Any) -> Any:
+    return full_like(a, 0, dtype, **options)
+
+
+@_stands_for(np.ones_like)
+def _ones_like(a: Any, dtype: Any = None, **options: Any) -> Any:
+    return full_like(a, 1, dtype, **options)
+
+
+@_stands_for(np.select)
+def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    conditions, choices = [*map(as_operand, condlist)], [*map(as_operand, choicelist)]
+    if len(conditions) != len(choices) or not choices:
+        raise ValueError("np.select needs as many choices as conditions, and at least one")
+    if any(strong(kind_of(condition)) != BOOL for condition in conditions):
+        raise TypeError("the conditions of np.select must be boolean; compare them with 0")
+    result = as_operand(default)
+    dtype = common_dtype([*choices, result])
+    for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
+        result = apply(WHERE, [condition, choice, result], [BOOL, dtype, dtype, dtype])
+    return result
+
+
+@_stands_for(np.polyval)
+def _polyval(p: Any, x: Any) -> Any:
+    coefficients = _elements(p) if isinstance(p, Tracer) else [*map(as_operand, p)]
+    # NumPy makes an array of them, so Python floats count as float64 here.
+    dtype = np.result_type(np.bool_, *(strong(kind_of(own)) for own in coefficients))
+    x = as_operand(x)
+    x = astype(x, strong(kind_of(x)), copy=isinstance(kind_of(x), type))
+    total = np.zeros_like(x)
+    for coefficient in coefficients:
+        is_traced = isinstance(coefficient, Tracer)
+        total = total * x + (astype(coefficient, dtype) if is_traced else dtype.type(coefficient))
+    return total
+
+
+def _elements(vector: Any) -> list[Any]:
+    if vector.ndim != 1:
+        raise ValueError(f"np.polyval needs a vector of coefficients, not shape {vector.shape}")
+    count, dtype = len(vector), strong(kind_of(vector))
+    call = Node("library", dtype, (vector.node,), Library(tuple, count))
+    return [traced(Node("result", dtype, (call,), position), []) for position in range(count)]
+
+
+@_stands_for(np.nan_to_num)
+def _nan_to_num(
+    x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    dtype = strong(kind_of(x))
+    result = source = astype(x, dtype)
+    if dtype.kind == "f":
+        huge = np.finfo(dtype).max
+        write(result, nan, np.isnan(source := source.copy()))
+        write(result, huge if posinf is None else posinf, source == math.inf)
+        write(result, -huge if neginf is None else neginf, source == -math.inf)
+    return result if copy else write(x, result)
+
+
+@_stands_for(np.sinc)
+def _sinc(x: Any) -> Any:
+    angle = math.pi * astype(x, float_dtype([x]))
+    return where(angle == 0, 1, np.sin(angle) / angle)
+
+
+@_stands_for(np.isclose)
+def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    a, b = as_operand(a), as_operand(b) * 1.0
+    is_close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+    return is_close | np.isnan(a) & np.isnan(b) if equal_nan else is_close

@@ -1,0 +1,125 @@
+"""Calls of ufuncs: our own operators where we have them, and library steps for the rest."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from opsmith.approx.power import LONGEST_CHAIN
+from opsmith.graph.dtypes import INT64, UINT64, DType
+from opsmith.graph.node import Node
+from opsmith.graph.operator import Library, Operator
+from opsmith.interop.numpy.promotion import (
+    apply,
+    as_operand,
+    beyond,
+    kind_of,
+    loop_dtypes,
+    node_of,
+    relative_to,
+    strong,
+    traced,
+)
+from opsmith.interop.numpy.writes import write_results
+from opsmith.tracing.trace import Tracer, trace_for
+
+# By the name of a NumPy or SciPy ufunc, an operator for each of its results.
+OPERATORS: dict[str, tuple[Operator, ...]] = {}
+
+_COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
+# NumPy computes these powers exactly, so they have kernels of their own even as float arguments.
+_EXACT_EXPONENTS = (-1, 0, 0.5, 1, 2)
+
+
+def call_ufunc(ufunc: np.ufunc, *values: Any, dtype: Any = None) -> Any:
+    operands = [as_operand(value) for value in values]
+    if ufunc in _COMPARISONS:
+        operands = _comparable(*operands)
+    dtypes = loop_dtypes(ufunc, operands, dtype)
+    if ufunc in (np.power, np.float_power):
+        operands[1] = _exponent(*operands, dtypes[1])
+
+    name, inputs, outputs = ufunc.__name__, dtypes[: ufunc.nin], dtypes[ufunc.nin :]
+    homes = (np, sys.modules.get("scipy.special"))
+    if name in OPERATORS and any(getattr(home, name, None) is ufunc for home in homes):
+        pairs = zip(OPERATORS[name], outputs, strict=True)
+        results = [apply(operator, operands, (*inputs, output)) for operator, output in pairs]
+    else:
+        results = call_library(ufunc, operands, inputs, outputs)
+    return tuple(results) if ufunc.nout > 1 else results[0]
+
+
+def array_ufunc(_: Tracer, ufunc: np.ufunc, method: str, *values: Any, **options: Any) -> Any:
+    """Every tracer's `__array_ufunc__`."""
+    trace = trace_for(*values)
+    if method != "__call__" or ufunc.signature:
+        name = ufunc.__name__ + ("" if ufunc.signature else f".{method}")
+        raise trace.refuse(f"call {name}, which is not elementwise", "call it outside")
+    out, where = options.pop("out", None), options.pop("where", True)
+    dtype = options.pop("dtype", None)
+    if options:
+        raise trace.refuse(f"pass {', '.join(options)} to {ufunc.__name__}", "use dtype= or astype")
+    if where is not True and out is None:
+        raise trace.refuse(f"pass where= without out= to {ufunc.__name__}", "use np.where")
+    return write_results(call_ufunc(ufunc, *values, dtype=dtype), out, where)
+
+
+def call_library(
+    function: Callable[..., Any],
+    operands: Sequence[Any],
+    inputs: Sequence[DType],
+    outputs: Sequence[DType],
+) -> list[Any]:
+    """The results of an elementwise function that runs between kernels."""
+    trace = trace_for(*operands)
+    args = tuple(
+        node_of(trace, x, dtype) if isinstance(x, Tracer) else trace.fixed(np.asarray(x, dtype)[()])
+        for x, dtype in zip(operands, inputs, strict=True)
+    )
+    call = trace.record("library", outputs[0], args, Library(function, len(outputs)))
+    return [
+        traced(Node("result", dtype, (call,), position, call.shape), operands)
+        for position, dtype in enumerate(outputs)
+    ]
+
+
+def _comparable(a: Any, b: Any) -> list[Any]:
+    """NumPy compares integer arrays with any Python int, however far beyond their range."""
+
+    def within(operand: Any, other: Any) -> Any:
+        dtype = strong(kind_of(other))
+        side = beyond(operand, INT64 if dtype.kind == "b" else dtype)
+        if side > 0 and kind_of(other) is int and not beyond(operand, UINT64):
+            return np.uint64(operand)
+        return side * math.inf if side else operand
+
+    return [within(a, b), within(b, a)]
+
+
+def _exponent(base: Any, exponent: Any, dtype: DType) -> Any:
+    """A constant where that makes a power cheap, and a check where NumPy would raise."""
+    kind = kind_of(exponent)
+    if isinstance(exponent, Tracer) and exponent.is_weak and np.ndim(base):
+        special = range(-LONGEST_CHAIN, LONGEST_CHAIN + 1) if kind is int else _EXACT_EXPONENTS
+        is_direct = exponent.node.op == "input"
+        if (is_direct or kind is int) and relative_to(exponent, special) in special:
+            exponent = exponent.concrete()
+    if not isinstance(exponent, (Tracer, np.ndarray)) and abs(exponent) <= LONGEST_CHAIN:
+        trace = trace_for()
+        if trace.habits is not None and float(2 * exponent).is_integer():
+            trace.habits |= {float(exponent)}
+
+    if dtype.kind != "i" or strong(kind).kind != "i":
+        return exponent
+    if kind is int or not isinstance(exponent, Tracer):
+        _check_exponents(relative_to(exponent, [0]))
+        return exponent
+    return call_library(_check_exponents, [exponent], [strong(kind)], [strong(kind)])[0]
+
+
+def _check_exponents(exponents: Any) -> Any:
+    if np.min(exponents, initial=0) < 0:
+        raise ValueError("Integers to negative integer powers are not allowed; use a float base")
+    return exponents

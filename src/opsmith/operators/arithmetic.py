@@ -1,0 +1,72 @@
+"""NumPy's arithmetic ufuncs. A formula's operands have the dtypes of NumPy's own loop."""
+
+import math
+import operator
+
+import numpy as np
+
+from opsmith.approx import division
+from opsmith.approx import power as powers
+from opsmith.graph import primitives
+from opsmith.graph.dtypes import BOOL
+from opsmith.graph.node import Node
+from opsmith.graph.primitives import is_nan, select
+from opsmith.operators.define import ufunc
+
+
+def _identity(x: Node) -> Node:
+    return x
+
+
+def _reciprocal(x: Node) -> Node:
+    return 1 / x if x.dtype.kind == "f" else division.truncated_quotient(x.like(1), x)
+
+
+def _power(x: Node, y: Node) -> Node:
+    return powers.power(x, y) if x.dtype.kind == "f" else powers.integer_power(x, y)
+
+
+def _sign(x: Node) -> Node:
+    return select(x > 0, 1, select(x < 0, -1, abs(x)))  # the rest is zero or NaN
+
+
+def _lcm(a: Node, b: Node) -> Node:
+    return division.truncated_quotient(abs(a), division.gcd(a, b)) * abs(b)
+
+
+add = ufunc(np.add, lambda a, b: a | b if a.dtype == BOOL else a + b)
+subtract = ufunc(np.subtract, operator.sub)
+multiply = ufunc(np.multiply, lambda a, b: a & b if a.dtype == BOOL else a * b)
+divide = ufunc(np.divide, operator.truediv)
+negative = ufunc(np.negative, operator.neg)
+positive = ufunc(np.positive, _identity)
+conjugate = ufunc(np.conjugate, _identity)
+absolute = ufunc(np.absolute, abs)
+fabs = ufunc(np.fabs, abs)
+sign = ufunc(np.sign, _sign)
+copysign = ufunc(np.copysign, primitives.copysign)
+heaviside = ufunc(np.heaviside, lambda x, h: select(x.equals(0), h, _sign(x) * 0.5 + 0.5))
+
+square = ufunc(np.square, lambda x: x * x)
+sqrt = ufunc(np.sqrt, primitives.sqrt)
+reciprocal = ufunc(np.reciprocal, _reciprocal)
+power = ufunc(np.power, _power, is_costly=True)
+float_power = ufunc(np.float_power, _power, is_costly=True)
+
+floor_divide = ufunc(np.floor_divide, division.floor_divide, is_costly=True)
+remainder = ufunc(np.remainder, division.remainder, is_costly=True)
+fmod = ufunc(np.fmod, division.fmod, is_costly=True)
+divmod = ufunc(np.divmod, division.floor_divide, division.remainder, is_costly=True)
+gcd = ufunc(np.gcd, division.gcd, is_costly=True)
+lcm = ufunc(np.lcm, _lcm, is_costly=True)
+
+# Ties give the second operand, as NumPy's do. The test for NaN folds away on a constant.
+maximum = ufunc(np.maximum, lambda a, b: select((a <= b) | is_nan(b), b, a))
+minimum = ufunc(np.minimum, lambda a, b: select((a >= b) | is_nan(b), b, a))
+fmax = ufunc(np.fmax, lambda a, b: select((a > b) | is_nan(b), a, b))
+fmin = ufunc(np.fmin, lambda a, b: select((a < b) | is_nan(b), a, b))
+
+deg2rad = ufunc(np.deg2rad, lambda x: x * (math.pi / 180))
+radians = ufunc(np.radians, deg2rad.operator.formula)
+rad2deg = ufunc(np.rad2deg, lambda x: x * (180 / math.pi))
+degrees = ufunc(np.degrees, rad2deg.operator.formula)

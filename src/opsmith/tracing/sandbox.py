@@ -1,0 +1,261 @@
+"""Finding out everything that a function reads, so that its trace is never stale.
+
+The function runs as a clone whose globals, cells and arguments are stand-ins, and each read adds
+a guard. At the first thing that no guard can cover, the run is abandoned. It has had no effect
+by then, so the caller can run the real function in its place.
+"""
+
+import builtins
+import functools
+import inspect
+import operator
+from collections.abc import Callable
+from types import (
+    CellType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
+from typing import Any, NoReturn
+
+import numpy as np
+
+from opsmith.graph.dtypes import is_supported
+from opsmith.interop.numpy.promotion import ARRAY_TYPES
+from opsmith.interop.numpy.writes import inline
+from opsmith.runtime.dispatch import Test
+from opsmith.runtime.guards import LEAST_WORD, MOST_WORD, Guard, operand_test
+from opsmith.tracing import purity
+from opsmith.tracing.trace import Trace
+
+_MOST_GUARDS = 512
+_ABSENT = object()
+
+
+class Unguardable(BaseException):
+    """Not an `Exception`, so that the function's own handlers let it pass."""
+
+
+def _length(container: Any, _: None) -> int:
+    return len(container)
+
+
+def _keys(mapping: Any, _: None) -> tuple[Any, ...]:
+    return tuple(mapping)
+
+
+def _global(namespace: dict[str, Any], name: str) -> Any:
+    return namespace.get(name, _ABSENT)
+
+
+def items_of(trace: Trace, position: int, convert: Callable[[int], Any]) -> Any:
+    """The tuple, list or dict at `position`, rebuilt from `convert` of each item's position."""
+    container, name = trace.guards[position].value, trace.names[position]
+    is_mapping = isinstance(container, dict)
+    outline = _keys if is_mapping else _length
+    trace.guards[position].test = Test.TYPE
+    trace.watch(Guard(outline(container, None), Test.EQUAL, outline, base_index=position), name)
+    items = []
+    for key in container if is_mapping else range(len(container)):
+        guard = Guard(container[key], Test.TYPE, operator.getitem, base_index=position, key=key)
+        items.append(convert(trace.watch(guard, f"{name}[{key!r}]" if name else str(key))))
+    if is_mapping:
+        return dict(zip(container, items, strict=True))
+    return getattr(type(container), "_make", type(container))(items)
+
+
+def is_tuple(value: Any) -> bool:
+    """A plain tuple, or a named one with no methods of its own."""
+    kind = type(value)
+    return kind is tuple or (kind.__bases__ == (tuple,) and hasattr(kind, "_make") and not any(
+        isinstance(member, (FunctionType, property)) and not name.startswith("_")
+        for name, member in vars(kind).items()
+    ))  # fmt: skip
+
+
+class Sandbox:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self._read: dict[Any, Any] = {}
+        self._copies: list[tuple[Any, Any, str]] = []
+
+    def give_up(self, reason: str) -> NoReturn:
+        self.trace.reason = self.trace.reason or reason  # in case something swallows the error
+        raise Unguardable
+
+    def finish(self) -> None:
+        """The real lists and dicts must change if the function has changed their copies."""
+        for copy, before, name in self._copies:
+            if _identities(copy) != _identities(before):
+                self.give_up(f"it changes {name}")
+
+    def fixed(self, value: Any, name: str) -> Any:
+        """The stand-in for an object that is the same at every call."""
+        return Watched(self, value, None, name)
+
+    def stand_in(self, position: int) -> Any:
+        """Choose the guard for the value at `position`, and what the function gets for it."""
+        trace = self.trace
+        guard, name = trace.guards[position], trace.names[position]
+        value, kind = guard.value, type(guard.value)
+        is_numpy = kind in ARRAY_TYPES or isinstance(value, np.generic)
+        if position > _MOST_GUARDS:
+            self.give_up(f"it reads more than {_MOST_GUARDS} values")
+        if kind in ARRAY_TYPES and is_supported(value.dtype):
+            tracer = trace.array_type(trace, trace.input(position))
+            tracer.name = name
+            return tracer
+        if is_tuple(value):
+            return items_of(trace, position, self.stand_in)
+        if kind in (list, dict):
+            copy = items_of(trace, position, self.stand_in)
+            self._copies.append((copy, copy.copy(), name))
+            return copy
+
+        if kind is float or (is_numpy and is_supported(value.dtype)):
+            guard.test = operand_test(value)
+            guard.pin()
+        elif kind is int and LEAST_WORD <= value <= MOST_WORD:
+            guard.test = Test.INTEGER
+            guard.pin()
+        elif kind is int or purity.is_constant(value):
+            guard.test = Test.EQUAL
+        elif purity.is_known(value) or getattr(compiled_behind(value), "is_closed", False):
+            guard.test = Test.SAME
+        elif kind is FunctionType or isinstance(value, (ModuleType, type)):
+            guard.test = Test.SAME
+            return self.fixed(value, name)
+        else:  # any object of this class will do, if what the function reads of it is the same
+            guard.test = Test.TYPE
+            return Watched(self, value, position, name)
+        return value
+
+    def watch(self, reader: Any, base: Any, position: int | None, key: Any, name: str) -> int:
+        """Guard `reader(base, key)` as the same object. The base is fixed, or at `position`."""
+        place = {"base": base} if position is None else {"base_index": position}
+        return self.trace.watch(Guard(reader(base, key), Test.SAME, reader, key=key, **place), name)
+
+    def read(self, reader: Any, base: Any, position: int | None, key: Any, name: str) -> Any:
+        """The stand-in for `reader(base, key)`, the same one each time."""
+        path = (id(base) if position is None else position, key)
+        if path not in self._read:
+            self._read[path] = base, self.stand_in(self.watch(reader, base, position, key, name))
+        return self._read[path][1]
+
+    def attribute(self, owner: Any, position: int | None, name: str, key: str) -> Any:
+        if not (isinstance(owner, ModuleType) or _is_plain_attribute(owner, key)):
+            self.give_up(f"it reads {name}.{key}, which is computed")
+        if not hasattr(owner, key):
+            self.give_up(f"it looks for {name}.{key}, which is missing")
+        return self.read(getattr, owner, position, key, f"{name}.{key}")
+
+    def callable(self, value: Any, position: int | None, name: str) -> Any:
+        """What to call in place of `value`."""
+
+        def part(key: str) -> Any:
+            return self.read(getattr, value, position, key, name)
+
+        if compiled_behind(value):
+            return functools.partial(inline, self.fixed(compiled_behind(value).function, name))
+        if type(value) is FunctionType:
+            return self._clone(value, name)
+        if type(value) is MethodType:
+            owner = self.read(
+                getattr, value, position, "__self__", name.rpartition(".")[0] or "self"
+            )
+            return functools.partial(part("__func__"), owner)
+        if type(value) is functools.partial:
+            return functools.partial(part("func"), *part("args"), **part("keywords"))
+        if type(inspect.getattr_static(type(value), "__call__", None)) is FunctionType:
+            return self.attribute(value, position, name, "__call__")
+        self.give_up(f"it calls {name}, which may give something new each time")
+
+    def _clone(self, function: FunctionType, name: str) -> FunctionType:
+        path = (id(function), None)
+        if path not in self._read:
+            if door := purity.side_door(function.__code__):
+                self.give_up(f"{name} {door}")
+            self.watch(getattr, function, None, "__code__", name)  # which reloaders replace
+            variables = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+            cells = tuple(
+                CellType(self.read(getattr, cell, None, "cell_contents", variable))
+                for variable, cell in variables
+            )
+            namespace = _Globals(self, function.__globals__)
+            clone = FunctionType(function.__code__, namespace, function.__name__, None, cells)
+            for key in ("__defaults__", "__kwdefaults__"):
+                if getattr(function, key):
+                    setattr(clone, key, self.read(getattr, function, None, key, f"{name}.{key}"))
+            self._read[path] = function, clone
+        return self._read[path][1]  # type: ignore[no-any-return]
+
+
+def compiled_behind(value: Any) -> Any:
+    """The workings of a fused function. A wrapper around one may have copied the attribute."""
+    compiled = vars(value).get("compiled") if type(value) is FunctionType else None
+    return compiled if getattr(compiled, "wrapper", None) is value else None
+
+
+def _identities(container: Any) -> list[int]:
+    values = container.values() if isinstance(container, dict) else ()
+    return [id(item) for item in (*container, *values)]
+
+
+def _is_plain_attribute(owner: Any, key: str) -> bool:
+    """Whether reading it runs none of the user's code."""
+    if isinstance(type(owner).__getattribute__, FunctionType):
+        return False
+    found = inspect.getattr_static(owner, key, _ABSENT)
+    if found is _ABSENT:
+        return not hasattr(type(owner), "__getattr__")
+    plain = (FunctionType, staticmethod, classmethod, MemberDescriptorType)
+    is_name = type(found) is GetSetDescriptorType and key == "__name__"
+    return is_name or isinstance(found, plain) or not hasattr(type(found), "__get__")
+
+
+class _Globals(dict[str, Any]):
+    """A clone's globals, which guards only those that the function gets as far as reading."""
+
+    def __init__(self, sandbox: Sandbox, real: dict[str, Any]) -> None:
+        super().__init__(__builtins__=builtins)
+        self.sandbox, self.real = sandbox, real
+
+    def __missing__(self, name: str) -> Any:
+        if name in self.real:
+            return self.sandbox.read(operator.getitem, self.real, None, name, name)
+        self.sandbox.watch(_global, self.real, None, name, name)  # which could come to hide it
+        self[name] = value = vars(builtins)[name]
+        if not purity.is_known(value):
+            self[name] = self.sandbox.fixed(value, name)
+        return self[name]
+
+
+class Watched:
+    """Stands for an object whose attributes may be read, and which may be called."""
+
+    __slots__ = ("_parts",)
+
+    def __init__(self, sandbox: Sandbox, value: Any, position: int | None, name: str) -> None:
+        object.__setattr__(self, "_parts", (sandbox, value, position, name))
+
+    def __getattribute__(self, key: str) -> Any:
+        sandbox, value, position, name = object.__getattribute__(self, "_parts")
+        return type(value) if key == "__class__" else sandbox.attribute(value, position, name, key)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        sandbox, *where = object.__getattribute__(self, "_parts")
+        return sandbox.callable(*where)(*args, **kwargs)
+
+
+def _unguardable(self: Watched, *_: Any, **__: Any) -> NoReturn:
+    sandbox, value, _, name = object.__getattribute__(self, "_parts")
+    sandbox.give_up(f"it uses {name}, a {type(value).__name__}, beyond reading its attributes")
+
+
+for _name in (
+    "bool eq ne lt le gt ge hash repr str format setattr delattr len iter contains getitem "
+    "setitem delitem float int index enter exit instancecheck array array_ufunc"
+).split():
+    setattr(Watched, f"__{_name}__", _unguardable)
