@@ -1,0 +1,1 @@
+"""opsmith against its peers. Run `python -m benchmarks --help`."""
