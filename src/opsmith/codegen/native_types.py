@@ -34,7 +34,7 @@ class Array(Words, Generic[T]):
         return cast(T, self._items[index])
 
     def __setitem__(self, index: int, item: T) -> None:
-        self._items[index] = self._words[index] = item
+        self._items[index], self._words[index] = item, cast(int, item)
 
 
 @dataclass_transform(kw_only_default=True)

@@ -205,7 +205,7 @@ def rewrite(
 def describe(roots: Sequence[Node]) -> str:
     """A graph as text, a line for each node. Graphs that differ read differently."""
     names: dict[Node, str] = {}
-    lines = []
+    lines: list[str] = []
     for node in walk(roots):
         dtype = node.dtype.type.__name__ if node.dtype.isnative else node.dtype.str
         if node.op == "const":

@@ -51,7 +51,7 @@ def _simplified(node: Node, args: tuple[Node, ...]) -> Node:
         case "mul", (x, y) if x.value == 1:
             return y
         case "div", (x, y) if _has_exact_reciprocal(y):
-            return x * (1 / y.value)
+            return x * (1 / float(y.value))
         case "and" | "or", (x, y) if dtype.kind == "b" and "const" in (x.op, y.op):
             known, other = (x, y) if x.op == "const" else (y, x)
             return other if known.value == (op == "and") else known

@@ -34,6 +34,14 @@ def _lcm(a: Node, b: Node) -> Node:
     return division.truncated_quotient(abs(a), division.gcd(a, b)) * abs(b)
 
 
+def _to_radians(x: Node) -> Node:
+    return x * (math.pi / 180)
+
+
+def _to_degrees(x: Node) -> Node:
+    return x * (180 / math.pi)
+
+
 add = ufunc(np.add, lambda a, b: a | b if a.dtype == BOOL else a + b)
 subtract = ufunc(np.subtract, operator.sub)
 multiply = ufunc(np.multiply, lambda a, b: a & b if a.dtype == BOOL else a * b)
@@ -66,7 +74,7 @@ minimum = ufunc(np.minimum, lambda a, b: select((a >= b) | is_nan(b), b, a))
 fmax = ufunc(np.fmax, lambda a, b: select((a > b) | is_nan(b), a, b))
 fmin = ufunc(np.fmin, lambda a, b: select((a < b) | is_nan(b), a, b))
 
-deg2rad = ufunc(np.deg2rad, lambda x: x * (math.pi / 180))
-radians = ufunc(np.radians, deg2rad.operator.formula)
-rad2deg = ufunc(np.rad2deg, lambda x: x * (180 / math.pi))
-degrees = ufunc(np.degrees, rad2deg.operator.formula)
+deg2rad = ufunc(np.deg2rad, _to_radians)
+radians = ufunc(np.radians, _to_radians)
+rad2deg = ufunc(np.rad2deg, _to_degrees)
+degrees = ufunc(np.degrees, _to_degrees)

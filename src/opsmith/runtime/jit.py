@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 import llvmlite.binding as llvm
 
@@ -13,10 +13,10 @@ from opsmith.codegen.targets import Target, host
 from opsmith.runtime import c_api, disk_cache
 
 # Held for all work in LLVM, and across fork, so that no child inherits LLVM's own lock taken.
-_lock = threading.RLock()
+lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
     )
 
 
@@ -31,7 +31,7 @@ def _machine(target: Target) -> Any:
 def _parsed(ir: str, target: Target, tidy: bool) -> Iterator[tuple[Any, Any]]:
     """(module, machine), in a context of their own, since the global one only ever grows."""
     with (
-        _lock,
+        lock,
         llvm.create_context() as context,
         llvm.parse_assembly(ir, context) as module,
         _machine(target) as machine,
@@ -58,12 +58,15 @@ def assembly(ir: str, target: Target) -> str:
 
 
 class Code:
-    """Machine code from the disk cache, or from `emit`. It is unloaded with this object."""
+    """Machine code from the disk cache, or from `emit`. It is unloaded after this object."""
+
+    _discarded: ClassVar[list[Any]] = []
 
     def __init__(self, description: str, emit: Callable[[Target], str], tidy: bool = False) -> None:
         target = host()
         key = disk_cache.key_for(f"{target.triple} {target.cpu} {target.tuning}\n{description}")
-        with _lock:
+        with lock:
+            self._discarded.clear()
             code = disk_cache.read(key)
             if code is None:
                 code = object_code(emit(target), target, tidy)
@@ -74,14 +77,14 @@ class Code:
             self._engine.finalize_object()
 
     def address(self, name: str) -> int:
-        with _lock:
+        with lock:
             address: int = self._engine.get_global_value_address(name)
         assert address, name
         return address
 
-    def __del__(self, lock: Any = _lock) -> None:
-        with lock:
-            vars(self).pop("_engine", None)
+    def __del__(self) -> None:
+        # The collector may run in any thread, where waiting for the lock could deadlock.
+        self._discarded.append(vars(self).pop("_engine", None))
 
 
 def load_native(*entries: Callable[..., Any]) -> list[int]:
@@ -92,7 +95,7 @@ def load_native(*entries: Callable[..., Any]) -> list[int]:
 
         return emit_native(entries, target)
 
-    with _lock:
+    with lock:
         for name, address in c_api.addresses().items():
             llvm.add_symbol(SYMBOL_PREFIX + name, address)
     code = Code(" ".join(f"{entry.__module__}.{entry.__name__}" for entry in entries), emit, True)

@@ -10,10 +10,9 @@ from typing import Any
 
 from opsmith.codegen.native_types import Array, reference
 from opsmith.graph.node import Shape
-from opsmith.runtime import c_api, threads
+from opsmith.runtime import c_api, jit, threads
 from opsmith.runtime.dispatch import FREE, Check, Route, Table, Test, dispatch
 from opsmith.runtime.guards import Guard
-from opsmith.runtime.jit import load_native
 from opsmith.runtime.launch import NOTHING, Work, layouts_of, make_launch
 
 MISS = object()
@@ -65,7 +64,7 @@ def _table_of(routes: list[Route]) -> bytes:
 
 @functools.cache
 def _dispatcher() -> Callable[..., Any]:
-    (entry,) = load_native(dispatch)
+    (entry,) = jit.load_native(dispatch)
     name = c_api.keep_forever(ctypes.create_string_buffer(b"dispatch"))
     definition = c_api.keep_forever(Array[int]([ctypes.addressof(name), entry, _METH_FASTCALL, 0]))
     create = c_api.python_function("PyCFunction_NewEx", ctypes.py_object, *[ctypes.c_void_p] * 3)
@@ -103,6 +102,8 @@ def make_route(
     changing = {id(guard) for guard in loose} if free else set()
     least, most = _size_class(size, free)
     checks = [_check(guard, id(guard) in changing, is_flat) for guard in guards]
+    with jit.lock:  # so that what launches share is made only once
+        launch = make_launch(work, layouts, free, is_flat) if work and layouts else NOTHING
     return Route(
         argument_count=argument_count,
         check_count=len(checks),
@@ -110,7 +111,7 @@ def make_route(
         least_free=least,
         most_free=most,
         generation=generation,
-        launch=make_launch(work, layouts, free, is_flat) if work and layouts else NOTHING,
+        launch=launch,
         fallback=reference(fallback),
     )
 

@@ -21,7 +21,8 @@ from opsmith.interop.numpy.promotion import (
 from opsmith.interop.numpy.writes import fitted
 from opsmith.runtime.dispatch import Test
 from opsmith.runtime.guards import Guard
-from opsmith.tracing.sandbox import Sandbox, Unguardable, is_tuple, items_of
+from opsmith.tracing.purity import is_tuple
+from opsmith.tracing.sandbox import Sandbox, Unguardable, items_of
 from opsmith.tracing.trace import Trace, Tracer, trace_for
 
 _OUT, _KEYWORDS = 0, 1
@@ -163,7 +164,7 @@ def _targets(trace: Trace, out: Any) -> tuple[int, ...]:
 
     if out is None:
         return ()
-    return items_of(trace, _OUT, target) if type(out) is tuple else (target(_OUT),)  # type: ignore[no-any-return]
+    return items_of(trace, _OUT, target) if type(out) is tuple else (target(_OUT),)
 
 
 def _take_apart(result: Any, leaves: list[Any]) -> Any:

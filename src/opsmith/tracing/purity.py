@@ -7,7 +7,7 @@ import functools
 import itertools
 import math
 import operator
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -40,10 +40,25 @@ def is_constant(value: Any) -> bool:
     return type(value) in (str, bytes, range) or isinstance(value, np.dtype)
 
 
+def _is_bare(kind: type) -> bool:
+    """Whether a class adds no methods, which could read anything."""
+    members = [member for name, member in vars(kind).items() if not name.startswith("_")]
+    return not any(isinstance(member, (FunctionType, property)) for member in members)
+
+
+def is_tuple(value: Any) -> bool:
+    """Whether `value` is a tuple, perhaps a named one, and nothing more."""
+    kind = type(value)
+    is_named = kind.__bases__ == (tuple,) and hasattr(kind, "_make")
+    return kind is tuple or (is_named and _is_bare(kind))
+
+
 def is_known(value: Any) -> bool:
     """Whether being the same object is all that a trace needs of `value`."""
-    if value is None or value is ... or type(value) is bool or isinstance(value, enum.Enum):
+    if value is None or value is ... or type(value) is bool:
         return True
+    if isinstance(value, enum.Enum):
+        return type(value.value) in (int, float, str) and _is_bare(type(value))
     if isinstance(value, np.ufunc):  # np.frompyfunc wraps any Python at all
         return any("O" not in loop for loop in value.types)
     if isinstance(value, type) and issubclass(value, (np.generic, Exception)):

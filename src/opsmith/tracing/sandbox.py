@@ -66,15 +66,6 @@ def items_of(trace: Trace, position: int, convert: Callable[[int], Any]) -> Any:
     return getattr(type(container), "_make", type(container))(items)
 
 
-def is_tuple(value: Any) -> bool:
-    """A plain tuple, or a named one with no methods of its own."""
-    kind = type(value)
-    return kind is tuple or (kind.__bases__ == (tuple,) and hasattr(kind, "_make") and not any(
-        isinstance(member, (FunctionType, property)) and not name.startswith("_")
-        for name, member in vars(kind).items()
-    ))  # fmt: skip
-
-
 class Sandbox:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
@@ -107,7 +98,7 @@ class Sandbox:
             tracer = trace.array_type(trace, trace.input(position))
             tracer.name = name
             return tracer
-        if is_tuple(value):
+        if purity.is_tuple(value):
             return items_of(trace, position, self.stand_in)
         if kind in (list, dict):
             copy = items_of(trace, position, self.stand_in)
@@ -249,13 +240,14 @@ class Watched:
         return sandbox.callable(*where)(*args, **kwargs)
 
 
-def _unguardable(self: Watched, *_: Any, **__: Any) -> NoReturn:
+def _unguardable(self: Watched, *_: Any, **__: Any) -> None:
     sandbox, value, _, name = object.__getattribute__(self, "_parts")
     sandbox.give_up(f"it uses {name}, a {type(value).__name__}, beyond reading its attributes")
 
 
-for _name in (
+_SPECIAL_METHODS = (
     "bool eq ne lt le gt ge hash repr str format setattr delattr len iter contains getitem "
     "setitem delitem float int index enter exit instancecheck array array_ufunc"
-).split():
+)
+for _name in _SPECIAL_METHODS.split():
     setattr(Watched, f"__{_name}__", _unguardable)

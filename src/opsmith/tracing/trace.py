@@ -40,6 +40,10 @@ class Tracer:
         """The value of a scalar that depends on no array. The trace then serves only for it."""
         raise NotImplementedError
 
+    def relative_to(self, fences: Sequence[float]) -> Any:
+        """`concrete`, for a caller that uses only the value's order among `fences`."""
+        return self.concrete()
+
 
 class Trace:
     """`habits` are the constants of the function's first trace, or None during that one."""
@@ -102,6 +106,11 @@ class Trace:
         if is_new and fits and len(self._fixed) < _MOST_LIFTED:
             return self.cast(self.fixed(value), dtype)
         return const(value, dtype)
+
+    def bake(self, value: float) -> None:
+        """Keep `value` a constant in the code, since kernels are much the faster for knowing it."""
+        if self.habits is not None:
+            self.habits |= {value}
 
     def fixed(self, value: Any) -> Node:
         """An input that holds this scalar or array, as it is now."""

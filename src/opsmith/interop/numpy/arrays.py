@@ -70,7 +70,7 @@ class TracedArray(NumPyTracer):
     listed: list[Any] | None = None  # the list that the caller passed, if it was one
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """What `isinstance` sees."""
         return self.dtype.type if self._is_scalar else np.ndarray
 

@@ -38,7 +38,6 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.isposinf: lambda x, out=None: np.equal(x, math.inf, out=out),
     np.isneginf: lambda x, out=None: np.equal(x, -math.inf, out=out),
     np.fix: lambda x, out=None: np.trunc(x, out=out),
-    np.copy: lambda a, order="K", subok=False: astype(a, strong(kind_of(a))),
     np.copyto: lambda dst, src, casting="same_kind", where=True: write(dst, src, where, casting),
 }
 
@@ -70,9 +69,11 @@ def array_function(_: Tracer, function: Callable[..., Any], __: Any, args: Any, 
 
 @_stands_for(np.result_type)
 def _result_type(*values: Any) -> Any:
-    kinds = [kind_of(x) if isinstance(x, Tracer) else x for x in values]
-    is_weak = [isinstance(x, Tracer) and x.is_weak for x in values]
-    return np.result_type(*(k() if weak else k for k, weak in zip(kinds, is_weak, strict=True)))  # type: ignore[operator]
+    def example(tracer: Tracer) -> Any:
+        kind = kind_of(tracer)
+        return kind() if isinstance(kind, type) else kind
+
+    return np.result_type(*(example(x) if isinstance(x, Tracer) else x for x in values))
 
 
 @_stands_for(np.astype)
@@ -86,6 +87,11 @@ def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
     # Narrow floats are held unrounded, so their casts do something even to their own dtype.
     is_needed = node.dtype != dtype or is_narrow_float(dtype)
     return traced(trace.record("cast", dtype, (node,)) if is_needed else node, [x])
+
+
+@_stands_for(np.copy)
+def _copy(a: Any, order: str = "K", subok: bool = False) -> Any:
+    return traced(a.node, [a])
 
 
 @_stands_for(np.where)
@@ -198,12 +204,12 @@ def _nan_to_num(
     x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
     dtype = strong(kind_of(x))
-    result = source = astype(x, dtype)
+    result = _copy(x)
     if dtype.kind == "f":
         huge = np.finfo(dtype).max
-        write(result, nan, np.isnan(source := source.copy()))
-        write(result, huge if posinf is None else posinf, source == math.inf)
-        write(result, -huge if neginf is None else neginf, source == -math.inf)
+        write(result, nan, np.isnan(x))
+        write(result, huge if posinf is None else posinf, x == math.inf)
+        write(result, -huge if neginf is None else neginf, x == -math.inf)
     return result if copy else write(x, result)
 
 

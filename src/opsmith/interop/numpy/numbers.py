@@ -41,16 +41,16 @@ class TracedNumber(NumPyTracer):
         self.value = value
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return type(self.value)
 
     def concrete(self) -> Any:
         self.trace.pin([self.node], arrays=False)
         return self.value
 
-    def relative_to(self, fences: Sequence[float]) -> float:
+    def relative_to(self, fences: Sequence[float]) -> Any:
         if self.node.op != "input":
-            return self.concrete()  # type: ignore[no-any-return]
+            return self.concrete()
         self.trace.guards[self.node.attr].stay_between(fences)
         return self.value
 

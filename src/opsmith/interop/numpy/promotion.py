@@ -104,7 +104,7 @@ def _resolved(ufunc: np.ufunc, kinds: tuple[Kind, ...], dtype: DType | None) -> 
 
 def relative_to(number: Any, fences: Sequence[float]) -> Any:
     """The value of a Python number, of which only its order among `fences` may be used."""
-    return number.relative_to(fences) if isinstance(number, Tracer) else number  # type: ignore[attr-defined]
+    return number.relative_to(fences) if isinstance(number, Tracer) else number
 
 
 def beyond(operand: Any, dtype: DType) -> int:

@@ -39,7 +39,7 @@ def call_ufunc(ufunc: np.ufunc, *values: Any, dtype: Any = None) -> Any:
         operands = _comparable(*operands)
     dtypes = loop_dtypes(ufunc, operands, dtype)
     if ufunc in (np.power, np.float_power):
-        operands[1] = _exponent(*operands, dtypes[1])
+        operands[1] = _exponent(operands[0], operands[1], dtypes[1])
 
     name, inputs, outputs = ufunc.__name__, dtypes[: ufunc.nin], dtypes[ufunc.nin :]
     homes = (np, sys.modules.get("scipy.special"))
@@ -106,10 +106,9 @@ def _exponent(base: Any, exponent: Any, dtype: DType) -> Any:
         is_direct = exponent.node.op == "input"
         if (is_direct or kind is int) and relative_to(exponent, special) in special:
             exponent = exponent.concrete()
-    if not isinstance(exponent, (Tracer, np.ndarray)) and abs(exponent) <= LONGEST_CHAIN:
-        trace = trace_for()
-        if trace.habits is not None and float(2 * exponent).is_integer():
-            trace.habits |= {float(exponent)}
+    is_small = not isinstance(exponent, (Tracer, np.ndarray)) and abs(exponent) <= LONGEST_CHAIN
+    if is_small and (2 * float(exponent)).is_integer():
+        trace_for().bake(float(exponent))
 
     if dtype.kind != "i" or strong(kind).kind != "i":
         return exponent
