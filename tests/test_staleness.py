@@ -57,11 +57,11 @@ GUARDED = {
     "method": (BOX + "f = lambda x: x * box.get()", "box.a = 3.0"),
     "method replaced": (BOX + "f = lambda x: x * box.get()", "Box.get = lambda self: 5"),
     "class attribute": (BOX + "Box.b = 2; f = lambda x: x * Box.b * box.b", "Box.b = 3"),
-    "deep": (BOX + "box.a = {'k': [(2,)]}; f = lambda x: x * box.a['k'][0][0]", "box.a['k'][0] = (3,)"),
+    "deep": (BOX + "box.a = {1: [(2,)]}; f = lambda x: x * box.a[1][0][0]", "box.a[1][0] = (3,)"),
     "list grown": ("L = [1, 2]; f = lambda x: x * sum(L)", "L.append(3)"),
     "dict grown": ("D = {}; f = lambda x: x * D.get('a', 1)", "D['a'] = 3"),
-    "partial": ("g = functools.partial(lambda x, a: x * a, a=2); f = lambda x: g(x)", "g.keywords['a'] = 3"),
-}  # fmt: skip
+    "partial": ("f = functools.partial(lambda x, a: x * a, a=2)", "f.keywords['a'] = 3"),
+}
 # (set-up, a change, words in the explanation)
 RETRACED = {
     "array reduced": ("W = np.ones(8); f = lambda x: x * W.sum()", "W[3] = 5", ".sum of W"),
@@ -122,7 +122,7 @@ def test_retraced(case, traces, monkeypatch):
     "source",
     [
         "n = 0\ndef f(x):\n  global n\n  n += 1\n  return x * n",
-        "def make():\n  n = 0\n  def f(x):\n    nonlocal n\n    n += 1\n    return x * n\n  return f\nf = make()",
+        "def g(n):\n def f(x):\n  nonlocal n\n  n += 1\n  return x * n\n return f\nf = g(0)",
         "L = []\ndef f(x):\n  L.append(1)\n  return x * len(L)",
         "D = {'n': 0}\ndef f(x):\n  D['n'] += 1\n  return x * D['n']",
         "def f(x, L=[]):\n  L += [1]\n  return x * len(L)",
@@ -130,7 +130,7 @@ def test_retraced(case, traces, monkeypatch):
         "W = np.zeros(1)\ndef f(x):\n  W[0] += 1\n  return x * W",
         "counter = iter(range(1, 99)); f = lambda x: x * next(counter)",
     ],
-)  # fmt: skip
+)
 def test_side_effects_happen_once_for_each_call(source):
     fused = ops.fuse(module(source)["f"])
     for count in range(1, 6):

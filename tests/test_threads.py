@@ -76,7 +76,8 @@ def test_exit_with_work_in_flight(python):
         import threading, time
         x = np.ones(1_000_000)
         ops.exp(x)
-        threading.Thread(target=lambda: [ops.exp(x).size for _ in iter(int, 1)], daemon=True).start()
+        forever = lambda: [ops.exp(x).size for _ in iter(int, 1)]
+        threading.Thread(target=forever, daemon=True).start()
         time.sleep(0.05)
         print(ops.get_num_threads())
     """
