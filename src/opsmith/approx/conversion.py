@@ -54,8 +54,7 @@ def encode(x: Node, dtype: DType) -> Node:
 def cast(x: Node, dtype: DType) -> Node:
     """A working value as NumPy's `astype` would convert it, in the working form of `dtype`."""
     if is_narrow_float(dtype):
-        single = x.to(FLOAT32) if is_bfloat16(dtype) else _round_to_odd(x)  # as ml_dtypes does
-        return decode(encode(single, dtype), dtype)
+        return decode(encode(_round_to_odd(x), dtype), dtype)
     if dtype == BOOL:
         return x if x.dtype == BOOL else x.differs(0)
     if x.dtype.kind == "f" and dtype.kind in "iu":
@@ -74,11 +73,19 @@ def _to_integer(x: Node, dtype: DType) -> Node:
 
 
 def _round_to_odd(x: Node) -> Node:
-    """A float32 that rounds to float16 as `x` itself would: lost bits leave the last one set."""
-    if x.dtype != FLOAT64:
+    """A float32 that rounds to a narrow float as `x` would: lost bits leave the last one set."""
+    if x.dtype.itemsize <= 2 or x.dtype == FLOAT32:
         return x.to(FLOAT32)
-    lost = (1 << 29) - 1
-    return ((x.bits | (x.bits & lost) + lost) & ~lost).view(FLOAT64).to(FLOAT32)
+    if x.dtype in (INT64, UINT64):  # which may not fit a float64 either
+        x = select((x < 1 << 53) & (x.bits > -1 << 53), x, _sticky(x, 11))
+    # Twelve bits of fraction are enough, and few enough to survive among float32's subnormals.
+    return _sticky(x.to(FLOAT64).bits, 40).view(FLOAT64).to(FLOAT32)
+
+
+def _sticky(bits: Node, count: int) -> Node:
+    """Clear `count` low bits, and set the next one if any of them was set."""
+    lost = (1 << count) - 1
+    return (bits | (bits & lost) + lost) & ~lost
 
 
 def _from_half(raw: Node) -> Node:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import struct
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, TypeAlias
@@ -168,6 +170,15 @@ def const(value: Any, dtype: DType) -> Node:
             value = dtype.type(value)
     # Bytes tell -0.0 from 0.0, and make NaN equal to itself.
     return Node("const", dtype, attr=struct.pack(">d", float(value)))
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    """`np.broadcast_shapes`, which stops at 32 axes although arrays and ufuncs take 64."""
+    axes = [{*axis} - {1} for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1)]
+    shape = tuple(max(extents, default=1) for extents in reversed(axes))
+    if any(len(extents) > 1 for extents in axes) or math.prod(shape) >= 2**63:
+        raise ValueError(f"shapes {shapes} do not broadcast to one that an array could have")
+    return shape
 
 
 def walk(

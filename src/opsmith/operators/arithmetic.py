@@ -5,10 +5,10 @@ import operator
 
 import numpy as np
 
-from opsmith.approx import division
+from opsmith.approx import conversion, division
 from opsmith.approx import power as powers
 from opsmith.graph import primitives
-from opsmith.graph.dtypes import BOOL
+from opsmith.graph.dtypes import BOOL, FLOAT32
 from opsmith.graph.node import Node
 from opsmith.graph.primitives import is_nan, select
 from opsmith.operators.define import ufunc
@@ -19,11 +19,17 @@ def _identity(x: Node) -> Node:
 
 
 def _reciprocal(x: Node) -> Node:
-    return 1 / x if x.dtype.kind == "f" else division.truncated_quotient(x.like(1), x)
+    """NumPy divides integers as floats, and converts the quotient back."""
+    return 1 / x if x.dtype.kind == "f" else conversion.cast(1 / x.to(FLOAT32), x.dtype)
 
 
 def _power(x: Node, y: Node) -> Node:
     return powers.power(x, y) if x.dtype.kind == "f" else powers.integer_power(x, y)
+
+
+def _float_power(x: Node, y: Node) -> Node:
+    """Only `np.power` takes an exponent of 0.5 for `sqrt`, which differs at -0 and -inf."""
+    return _power(select(x.equals(-math.inf), math.inf, x + 0.0) if y.value == 0.5 else x, y)
 
 
 def _sign(x: Node) -> Node:
@@ -39,7 +45,8 @@ def _to_radians(x: Node) -> Node:
 
 
 def _to_degrees(x: Node) -> Node:
-    return x * (180 / math.pi)
+    number = x.dtype.type  # NumPy divides in this dtype, which changes the last bit in float32
+    return x * float(number(180) / number(math.pi))
 
 
 add = ufunc(np.add, lambda a, b: a | b if a.dtype == BOOL else a + b)
@@ -59,7 +66,7 @@ square = ufunc(np.square, lambda x: x * x)
 sqrt = ufunc(np.sqrt, primitives.sqrt)
 reciprocal = ufunc(np.reciprocal, _reciprocal)
 power = ufunc(np.power, _power, is_costly=True)
-float_power = ufunc(np.float_power, _power, is_costly=True)
+float_power = ufunc(np.float_power, _float_power, is_costly=True)
 
 floor_divide = ufunc(np.floor_divide, division.floor_divide, is_costly=True)
 remainder = ufunc(np.remainder, division.remainder, is_costly=True)

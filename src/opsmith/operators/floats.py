@@ -40,6 +40,7 @@ def _ldexp(x: Node, n: Node) -> Node:
 
 def _nextafter(x: Node, toward: Node, dtype: DType) -> Node:
     """A float's neighbours are the next integers among its bits."""
+    x, toward = conversion.cast(x, dtype), conversion.cast(toward, dtype)  # if held unrounded
     start = select(x.equals(0), copysign(0, toward), x)
     raw = conversion.encode(start, dtype)
     bits = raw.view(unsigned(dtype))
@@ -52,7 +53,7 @@ def _nextafter(x: Node, toward: Node, dtype: DType) -> Node:
 
 def _spacing(x: Node, dtype: DType) -> Node:
     # NumPy looks away from zero, except that it always looks up from a float16.
-    upward = x.like(math.inf)
+    x, upward = conversion.cast(x, dtype), x.like(math.inf)
     toward = upward if dtype == FLOAT16 else select(x < 0, -math.inf, upward)
     return select(is_finite(x), _nextafter(x, toward, dtype) - x, math.nan)
 

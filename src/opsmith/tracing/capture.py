@@ -12,11 +12,10 @@ from opsmith.interop.numpy.arrays import TracedArray
 from opsmith.interop.numpy.numbers import INTEGER_REACH, TracedNumber
 from opsmith.interop.numpy.promotion import (
     as_operand,
+    as_strong,
     check_array,
     is_foreign_array,
-    kind_of,
     node_of,
-    strong,
 )
 from opsmith.interop.numpy.writes import fitted
 from opsmith.runtime.dispatch import Test
@@ -132,7 +131,7 @@ def _capture(
         outputs = [
             fitted(trace, result, trace.input(target), trace.names[target])
             for result, target in zip(results, targets, strict=False)
-        ] or [node_of(trace, result, strong(kind_of(result))) for result in results]
+        ] or [node_of(trace, result, result.dtype) for result in map(as_strong, results)]
     return Capture(trace, tuple(outputs), targets, outline)
 
 

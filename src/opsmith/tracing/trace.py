@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opsmith.graph.dtypes import DType
-from opsmith.graph.node import Node, Shape, const, walk
+from opsmith.graph.node import Node, Shape, broadcast_shapes, const, walk
 from opsmith.runtime import c_api
 from opsmith.runtime.guards import LEAST_WORD, MOST_WORD, Guard, bits_of, operand_test
 from opsmith.runtime.program import program_for
@@ -146,7 +146,7 @@ class Trace:
             raise self.refuse(f"take more than {MOST_OPERATIONS:,} operations", way_out)
         shapes = {arg.shape for arg in args} - {()}
         try:
-            shape: Shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else max({(), *shapes})
+            shape: Shape = broadcast_shapes(*shapes) if len(shapes) > 1 else max({(), *shapes})
         except ValueError:
             sides = " with ".join(f"{a.shape} from {self.origin(a)}" for a in args if a.shape)
             raise ValueError(

@@ -110,7 +110,20 @@ class TracedArray(NumPyTracer):
     def real(self) -> Any:
         return self
 
-    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
+    @property
+    def imag(self) -> Any:
+        return np.zeros_like(self)
+
+    def astype(
+        self,
+        dtype: Any,
+        order: Any = "K",
+        casting: Any = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> Any:
+        if not np.can_cast(self.dtype, np.dtype(dtype), casting):
+            raise TypeError(f"cannot cast {self.dtype} to {np.dtype(dtype)} by rule {casting!r}")
         return astype(self, dtype, copy=copy)
 
     def copy(self, order: str = "C") -> Any:

@@ -1,17 +1,20 @@
 """NumPy's functions that are not ufuncs, written over those that are."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 
-from opsmith.graph.dtypes import BOOL, FLOAT64, is_narrow_float
+from opsmith.graph.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_narrow_float
 from opsmith.graph.node import Node
-from opsmith.graph.operator import BROADCAST, WHERE, Library
+from opsmith.graph.operator import BROADCAST, WHERE, Library, Operator
+from opsmith.graph.primitives import at_least, at_most, is_nan, select
 from opsmith.interop.numpy.promotion import (
     apply,
     as_operand,
+    as_strong,
     beyond,
     check_dtype,
     common_dtype,
@@ -26,6 +29,15 @@ from opsmith.interop.numpy.writes import fitted, write, write_results
 from opsmith.tracing.trace import Tracer, trace_for
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_ABSENT: Any = object()
+# A tie keeps x, so -0.0 survives a bound of zero. The tests for NaN fold away on constants.
+_CLIP = Operator(
+    "clip",
+    lambda x, low, high: select(
+        is_nan(low), low, select(is_nan(high), high, at_most(at_least(x, low), high))
+    ),
+)
 
 FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.shape: lambda a: a.shape if not a.is_weak else (),
@@ -79,14 +91,14 @@ def _result_type(*values: Any) -> Any:
 @_stands_for(np.astype)
 def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
     """`x` converted to `dtype`. Floats truncate towards zero on their way to integers."""
-    x, dtype = as_operand(x), check_dtype(np.dtype(dtype), "the result of astype")
-    trace = trace_for(x)
-    node = node_of(trace, x, x.node.dtype if isinstance(x, Tracer) else np.asarray(x).dtype)
-    if node.dtype == dtype and not copy and isinstance(x, Tracer):
-        return x
+    source, dtype = as_strong(x, "x"), check_dtype(np.dtype(dtype), "the result of astype")
+    trace = trace_for(source)
+    node = node_of(trace, source, source.dtype)
+    if node.dtype == dtype and not copy and isinstance(source, Tracer):
+        return source
     # Narrow floats are held unrounded, so their casts do something even to their own dtype.
     is_needed = node.dtype != dtype or is_narrow_float(dtype)
-    return traced(trace.record("cast", dtype, (node,)) if is_needed else node, [x])
+    return traced(trace.record("cast", dtype, (node,)) if is_needed else node, [source])
 
 
 @_stands_for(np.copy)
@@ -99,42 +111,75 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     """`x` where `condition` holds, and `y` elsewhere."""
     if x is None or y is None:
         raise trace_for().refuse("call np.where for indices", "give it both choices, x and y")
-    condition, x, y = map(as_operand, (condition, x, y))
-    dtype = common_dtype([x, y])
-    return apply(WHERE, [condition, x, y], [BOOL, dtype, dtype, dtype])
+    x, y = as_operand(x, "x"), as_operand(y, "y")
+    return _choose(as_operand(condition, "condition"), x, y, common_dtype([x, y]))
+
+
+def _choose(condition: Any, x: Any, y: Any, dtype: DType) -> Any:
+    def fitting(choice: Any) -> Any:
+        """Unlike a ufunc, `np.where` may wrap a Python int that is out of range."""
+        return np.where(True, int(choice), dtype.type())[()] if beyond(choice, dtype) else choice
+
+    return apply(WHERE, [condition, fitting(x), fitting(y)], [BOOL, dtype, dtype, dtype])
 
 
 def clip(x: Any, min: Any = None, max: Any = None) -> Any:
     """`x`, limited to the range from `min` to `max`. Either may be None, and NaN passes."""
-    x = as_operand(x)
-    x = astype(x, kind_of(x)) if isinstance(kind_of(x), type) else x
-    steps = [
-        (ufunc, as_operand(bound))
-        for ufunc, bound, side in ((np.maximum, min, -1), (np.minimum, max, 1))
-        if bound is not None and beyond(as_operand(bound), strong(kind_of(x))) != side
-    ]
-    dtype = common_dtype([x, *(bound for _, bound in steps)])
-    for ufunc, bound in steps:
-        x = call_ufunc(ufunc, x, bound, dtype=dtype)
-    return x if steps else astype(x, dtype)
+    return _limited(x, min, max)
+
+
+def _limited(x: Any, min: Any, max: Any, dtype: Any = None) -> Any:
+    def bound(value: Any, name: str, side: int) -> Any:
+        """None for a Python int that no element could pass."""
+        value = None if value is None else as_operand(value, name)
+        return None if value is None or beyond(value, x.dtype) == side else value
+
+    x = as_strong(x, "x")
+    low, high = bound(min, "min", -1), bound(max, "max", 1)
+    if low is None and high is None:
+        return call_ufunc(np.positive, x, dtype=dtype)
+    if low is None or high is None:
+        ufunc, limit = (np.minimum, high) if low is None else (np.maximum, low)
+        return call_ufunc(ufunc, x, limit, dtype=dtype)
+    # NumPy keeps the ufunc behind np.clip private, so a call on nothing finds its dtype.
+    kinds = map(kind_of, (x, low, high))
+    examples = [kind() if isinstance(kind, type) else np.empty(0, kind) for kind in kinds]
+    dtype = check_dtype(np.clip(*examples, dtype=dtype).dtype, "the result of clip")
+    return apply(_CLIP, [x, low, high], [dtype] * 4)
 
 
 @_stands_for(np.clip)
-def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds: Any) -> Any:
-    return write_results(clip(a, **{"min": a_min, "max": a_max} | bounds), out)
+def _clip(
+    a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None, **options: Any
+) -> Any:
+    if a_min is _ABSENT and a_max is _ABSENT:
+        a_min, a_max = options.pop("min", None), options.pop("max", None)
+    elif a_min is _ABSENT or a_max is _ABSENT:
+        raise TypeError("np.clip needs both a_min and a_max; give None for no bound")
+    elif options.keys() & {"min", "max"}:
+        raise ValueError("np.clip takes a_min and a_max, or min and max, but not both pairs")
+    dtype = options.pop("dtype", None)
+    if options:
+        raise trace_for().refuse(f"pass {', '.join(options)} to np.clip", "use astype or np.where")
+    return write_results(_limited(a, a_min, a_max, dtype), out)
 
 
 def round(x: Any, decimals: int = 0) -> Any:
     """`x` rounded to that many decimal places, with ties to even."""
-    x = as_operand(x)
-    dtype = strong(kind_of(x))
+    x, decimals = as_strong(x, "x"), operator.index(decimals)
+    dtype = x.dtype
     if dtype.kind in "iu":
         return astype(x if decimals >= 0 else round(astype(x, FLOAT64), decimals), dtype)
     if decimals == 0:
         return call_ufunc(np.rint, x)
-    unit = 10.0 ** abs(int(decimals))
+    if dtype == BOOL:
+        raise TypeError("x is boolean, so it has no decimals; convert it with .astype(float)")
+    if is_narrow_float(dtype):  # which would not hold the power of ten
+        return astype(round(astype(x, FLOAT32), decimals), dtype)
+    # Multiplied up as NumPy's is, which rounds unlike `**`, and is infinite from the 309th on.
+    unit = math.prod([10.0] * min(abs(decimals), 309))
     there, back = (np.multiply, np.divide) if decimals > 0 else (np.divide, np.multiply)
-    return call_ufunc(back, call_ufunc(np.rint, call_ufunc(there, x, unit)), unit)
+    return astype(call_ufunc(back, call_ufunc(np.rint, call_ufunc(there, x, unit)), unit), dtype)
 
 
 @_stands_for(np.round, np.around)
@@ -143,9 +188,18 @@ def _round(a: Any, decimals: int = 0, out: Any = None) -> Any:
 
 
 @_stands_for(np.full_like)
-def full_like(a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Any:
+def full_like(
+    a: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: Any = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+) -> Any:
     trace = trace_for(a, fill_value)
-    if options.get("shape") is not None:
+    if shape is not None:
         raise trace.refuse("pass shape= to np.full_like or its siblings", "use np.full")
     dtype = a.node.dtype if dtype is None else check_dtype(np.dtype(dtype), "the new array")
     blank = trace.record("call", dtype, (trace.constant(0, dtype), a.node), BROADCAST)
@@ -154,13 +208,13 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Any
 
 
 @_stands_for(np.zeros_like, np.empty_like)
-def _zeros_like(a: Any, dtype: Any = None, **options: Any) -> Any:
-    return full_like(a, 0, dtype, **options)
+def _zeros_like(a: Any, *args: Any, **options: Any) -> Any:
+    return full_like(a, 0, *args, **options)
 
 
 @_stands_for(np.ones_like)
-def _ones_like(a: Any, dtype: Any = None, **options: Any) -> Any:
-    return full_like(a, 1, dtype, **options)
+def _ones_like(a: Any, *args: Any, **options: Any) -> Any:
+    return full_like(a, 1, *args, **options)
 
 
 @_stands_for(np.select)
@@ -173,7 +227,7 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     result = as_operand(default)
     dtype = common_dtype([*choices, result])
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
-        result = apply(WHERE, [condition, choice, result], [BOOL, dtype, dtype, dtype])
+        result = _choose(condition, choice, result, dtype)
     return result
 
 
@@ -182,8 +236,7 @@ def _polyval(p: Any, x: Any) -> Any:
     coefficients = _elements(p) if isinstance(p, Tracer) else [*map(as_operand, p)]
     # NumPy makes an array of them, so Python floats count as float64 here.
     dtype = np.result_type(np.bool_, *(strong(kind_of(own)) for own in coefficients))
-    x = as_operand(x)
-    x = astype(x, strong(kind_of(x)), copy=isinstance(kind_of(x), type))
+    x = as_strong(x, "x")
     total = np.zeros_like(x)
     for coefficient in coefficients:
         is_traced = isinstance(coefficient, Tracer)

@@ -40,7 +40,7 @@ def check_dtype(dtype: DType, name: str) -> DType:
 
 
 def is_foreign_array(value: Any) -> bool:
-    return hasattr(type(value), "__array__") or hasattr(type(value), "__array_ufunc__")
+    return hasattr(value.__class__, "__array__") or hasattr(value.__class__, "__array_ufunc__")
 
 
 def as_array(value: Any, name: str) -> Any:
@@ -60,6 +60,13 @@ def as_operand(value: Any, name: str = "an operand") -> Any:
         return value
     value = as_array(value, name)
     return value if value.ndim else value[()]
+
+
+def as_strong(value: Any, name: str = "an operand") -> Any:
+    """`as_operand`, with a Python number in the dtype that `np.asarray` would give it."""
+    if isinstance(value, Tracer):
+        return traced(value.node, []) if value.is_weak else value
+    return as_operand(as_array(value, name), name)
 
 
 def kind_of(operand: Any) -> Kind:
@@ -86,18 +93,23 @@ def float_dtype(operands: Sequence[Any]) -> DType:
     return dtype if is_float(dtype) else FLOAT64
 
 
-def loop_dtypes(ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = None) -> tuple[DType, ...]:
+def loop_dtypes(
+    ufunc: np.ufunc, operands: Sequence[Any], dtype: Any, casting: str
+) -> tuple[DType, ...]:
     """The dtypes of the operands and results in the loop that NumPy would choose."""
     kinds = tuple(map(kind_of, operands))
     if all(isinstance(kind, type) for kind in kinds) and dtype is None:
         kinds = tuple(map(strong, kinds))
-    return _resolved(ufunc, kinds, None if dtype is None else np.dtype(dtype))
+    return _resolved(ufunc, kinds, None if dtype is None else np.dtype(dtype), casting)
 
 
 @functools.lru_cache(maxsize=1024)
-def _resolved(ufunc: np.ufunc, kinds: tuple[Kind, ...], dtype: DType | None) -> tuple[DType, ...]:
-    signature = (None,) * ufunc.nin + (dtype,) * ufunc.nout
-    options: Any = {} if dtype is None else {"signature": signature}
+def _resolved(
+    ufunc: np.ufunc, kinds: tuple[Kind, ...], dtype: DType | None, casting: str
+) -> tuple[DType, ...]:
+    options: dict[str, Any] = {"casting": casting}
+    if dtype is not None:
+        options["signature"] = (None,) * ufunc.nin + (dtype,) * ufunc.nout
     dtypes: tuple[DType, ...] = ufunc.resolve_dtypes(kinds + (None,) * ufunc.nout, **options)
     return tuple(check_dtype(own, f"the loop of {ufunc.__name__}") for own in dtypes)
 
@@ -122,6 +134,10 @@ def node_of(trace: Trace, operand: Any, dtype: DType) -> Node:
     """An operand converted to `dtype`."""
     if beyond(operand, dtype):
         raise OverflowError(f"Python integer {operand} out of bounds for {dtype}")
+    if kind_of(operand) is int and is_float(dtype):  # NumPy rounds it to a Python float first
+        if isinstance(operand, Tracer):
+            return trace.cast(trace.cast(operand.node, FLOAT64), dtype)
+        operand = float(operand)
     if isinstance(operand, Tracer):
         return trace.cast(operand.node, dtype)
     if isinstance(operand, np.ndarray):

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from opsmith.approx.power import LONGEST_CHAIN
-from opsmith.graph.dtypes import INT64, UINT64, DType
+from opsmith.graph.dtypes import INT64, DType
 from opsmith.graph.node import Node
 from opsmith.graph.operator import Library, Operator
 from opsmith.interop.numpy.promotion import (
     apply,
     as_operand,
+    as_strong,
     beyond,
     kind_of,
     loop_dtypes,
@@ -33,11 +34,12 @@ _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.g
 _EXACT_EXPONENTS = (-1, 0, 0.5, 1, 2)
 
 
-def call_ufunc(ufunc: np.ufunc, *values: Any, dtype: Any = None) -> Any:
-    operands = [as_operand(value) for value in values]
+def call_ufunc(ufunc: np.ufunc, *values: Any, dtype: Any = None, casting: str = "same_kind") -> Any:
+    convert = as_strong if ufunc.nin == 1 else as_operand  # a lone number has nothing to adapt to
+    operands = [convert(x, f"operand {i} of {ufunc.__name__}") for i, x in enumerate(values, 1)]
     if ufunc in _COMPARISONS:
         operands = _comparable(*operands)
-    dtypes = loop_dtypes(ufunc, operands, dtype)
+    dtypes = loop_dtypes(ufunc, operands, dtype, casting)
     if ufunc in (np.power, np.float_power):
         operands[1] = _exponent(operands[0], operands[1], dtypes[1])
 
@@ -58,12 +60,13 @@ def array_ufunc(_: Tracer, ufunc: np.ufunc, method: str, *values: Any, **options
         name = ufunc.__name__ + ("" if ufunc.signature else f".{method}")
         raise trace.refuse(f"call {name}, which is not elementwise", "call it outside")
     out, where = options.pop("out", None), options.pop("where", True)
-    dtype = options.pop("dtype", None)
+    dtype, casting = options.pop("dtype", None), options.pop("casting", "same_kind")
     if options:
         raise trace.refuse(f"pass {', '.join(options)} to {ufunc.__name__}", "use dtype= or astype")
     if where is not True and out is None:
         raise trace.refuse(f"pass where= without out= to {ufunc.__name__}", "use np.where")
-    return write_results(call_ufunc(ufunc, *values, dtype=dtype), out, where)
+    results = call_ufunc(ufunc, *values, dtype=dtype, casting=casting)
+    return write_results(results, out, where, casting)
 
 
 def call_library(
@@ -86,13 +89,13 @@ def call_library(
 
 
 def _comparable(a: Any, b: Any) -> list[Any]:
-    """NumPy compares integer arrays with any Python int, however far beyond their range."""
+    """NumPy compares integers with any Python int, however far beyond their range."""
+    if kind_of(a) is kind_of(b) is int and (beyond(a, INT64) or beyond(b, INT64)):
+        return [int(int(a) > int(b)), int(int(a) < int(b))]  # small numbers in the same order
 
     def within(operand: Any, other: Any) -> Any:
         dtype = strong(kind_of(other))
         side = beyond(operand, INT64 if dtype.kind == "b" else dtype)
-        if side > 0 and kind_of(other) is int and not beyond(operand, UINT64):
-            return np.uint64(operand)
         return side * math.inf if side else operand
 
     return [within(a, b), within(b, a)]
@@ -101,14 +104,15 @@ def _comparable(a: Any, b: Any) -> list[Any]:
 def _exponent(base: Any, exponent: Any, dtype: DType) -> Any:
     """A constant where that makes a power cheap, and a check where NumPy would raise."""
     kind = kind_of(exponent)
-    if isinstance(exponent, Tracer) and exponent.is_weak and np.ndim(base):
+    if isinstance(exponent, Tracer) and exponent.is_weak and not isinstance(kind_of(base), type):
         special = range(-LONGEST_CHAIN, LONGEST_CHAIN + 1) if kind is int else _EXACT_EXPONENTS
         is_direct = exponent.node.op == "input"
         if (is_direct or kind is int) and relative_to(exponent, special) in special:
             exponent = exponent.concrete()
-    is_small = not isinstance(exponent, (Tracer, np.ndarray)) and abs(exponent) <= LONGEST_CHAIN
-    if is_small and (2 * float(exponent)).is_integer():
-        trace_for().bake(float(exponent))
+    if not isinstance(exponent, (Tracer, np.ndarray)):
+        halves = 2 * float(exponent)
+        if abs(halves) <= 2 * LONGEST_CHAIN and halves.is_integer():
+            trace_for().bake(float(exponent))
 
     if dtype.kind != "i" or strong(kind).kind != "i":
         return exponent

@@ -53,7 +53,7 @@ def write(target: Any, value: Any, where: Any = True, casting: Any = "same_kind"
     return target
 
 
-def write_results(results: Any, out: Any, where: Any = True) -> Any:
+def write_results(results: Any, out: Any, where: Any = True, casting: Any = "same_kind") -> Any:
     """Store one result or a tuple of them in `out`, where that is not None."""
     if out is None:
         return results
@@ -62,7 +62,7 @@ def write_results(results: Any, out: Any, where: Any = True) -> Any:
     if len(targets) != len(several):
         raise ValueError(f"out holds {len(targets)} arrays, for {len(several)} results")
     written = tuple(
-        result if target is None else write(target, result, where)
+        result if target is None else write(target, result, where, casting)
         for result, target in zip(several, targets, strict=True)
     )
     return written if several is results else written[0]
