@@ -138,6 +138,12 @@ class Function:
     def store(self, value: Value, pointer: Value) -> None:
         self.do(f"store {value}, {pointer}, align 1")
 
+    def prefetch(self, pointer: Value, distance: int) -> None:
+        """Start fetching the cache line that many bytes on. No address can make this fault."""
+        for_reading, keep_close, as_data = (Value("i32", flag) for flag in "031")
+        ahead = self.offset(pointer, word(distance))
+        self.call("void", "llvm.prefetch.p0", ahead, for_reading, keep_close, as_data)
+
     def shuffle(self, a: Value, picks: Iterable[int], b: Value | None = None) -> Value:
         """The lanes `picks` of `a`, whose numbering `b` continues."""
         mask = [f"i32 {pick}" for pick in picks]

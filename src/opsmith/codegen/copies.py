@@ -8,7 +8,7 @@ between them.
 from collections.abc import Callable
 
 from opsmith.codegen.builder import Function, Module, Value, word
-from opsmith.codegen.targets import Target
+from opsmith.codegen.targets import CACHE_LINE, PREFETCH_BYTES, Target
 from opsmith.plan.loops import Copy
 
 SLACK = 64
@@ -89,6 +89,8 @@ class _Row:
         if self.copy.scatters:
             function.store(function.load(vector, packed), strided)
             return
+        for line in range(0, lanes * abs(step) * self.copy.itemsize, CACHE_LINE):
+            function.prefetch(strided, (PREFETCH_BYTES + line) * (1 if step > 0 else -1))
         first = 0 if step > 0 else lanes - 1
         loaded = function.load(vector, function.offset(strided, word(-first), self.element))
         function.store(function.shuffle(loaded, range(first, first + lanes * step, step)), packed)

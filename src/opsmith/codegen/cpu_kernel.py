@@ -14,7 +14,7 @@ from opsmith.codegen import x86
 from opsmith.codegen.builder import Function, Module, Value, scalar_type, vector_type, word
 from opsmith.codegen.expression import Emitter
 from opsmith.codegen.lowering import lower
-from opsmith.codegen.targets import Target
+from opsmith.codegen.targets import CACHE_LINE, PREFETCH_BYTES, Target
 from opsmith.graph.dtypes import BOOL, INT64
 from opsmith.graph.node import Node, describe, walk
 from opsmith.graph.primitives import eager_args
@@ -124,6 +124,7 @@ class _KernelWriter:
         _, start, stop, stream = function.parameters
         streams = function.compare("ne", stream, word(0))
         with function.loop(start, stop, self.lanes * self.copies) as index:
+            self._prefetch(function, pointers, index)
             emitters, addresses = [], []
             for copy in range(self.copies):
                 position = function.binary("add", index, word(copy * self.lanes))
@@ -138,6 +139,12 @@ class _KernelWriter:
             values = [emitter.values[node] for emitter in emitters for node in self.results]
             self._store(function, values, addresses, streams)
         function.do(f"ret {stop}")
+
+    def _prefetch(self, function: Function, pointers: list[Value], index: Value) -> None:
+        for node, pointer in zip(self.loads, pointers, strict=False):
+            block = function.offset(pointer, index, scalar_type(node.dtype))
+            for line in range(0, node.dtype.itemsize * self.lanes * self.copies, CACHE_LINE):
+                function.prefetch(block, PREFETCH_BYTES + line)
 
     def _store(
         self, function: Function, values: list[Value], addresses: list[Value], streams: Value
@@ -206,4 +213,6 @@ def _lane_bytes(nodes: list[Node]) -> int:
 
 def _interleaving(instructions: int) -> int:
     """Vectors in a block. More hide more latency, but cost registers and compile time."""
-    return 4 if instructions <= 80 else 2 if instructions <= 600 else 1
+    if 12 < instructions <= 100:  # any shorter, and the processor overlaps blocks by itself
+        return 8
+    return 4 if instructions <= 300 else 2 if instructions <= 1000 else 1

@@ -12,7 +12,7 @@ import numpy as np
 from opsmith.codegen.copies import SLACK, emit_copy
 from opsmith.codegen.cpu_kernel import KernelSpec, emit_kernel
 from opsmith.codegen.native_types import Array, reference
-from opsmith.graph.node import Node, Shape
+from opsmith.graph.node import Node, Shape, broadcast_shapes
 from opsmith.plan.loops import (
     Access,
     Copy,
@@ -32,7 +32,7 @@ from opsmith.runtime.walker import Nest, Operand, walk_contiguous, walk_segments
 NOTHING: Any = 0  # a null pointer in a record
 _OPEN_ENDED = 1 << 62
 # Once a call moves this much, its results would leave the cache before anything reads them.
-_STREAMING_BYTES = 24 * 1024 * 1024
+_STREAMING_BYTES = 30 * 1024 * 1024
 # Rough speeds on Zen 5, for choosing the number of threads.
 _BYTES_PER_NANOSECOND = 150
 _WORK_PER_NANOSECOND = 10  # in registers, of the cost that a kernel states in bytes
@@ -84,7 +84,7 @@ class Layouts(NamedTuple):
 def layouts_of(work: Work, values: Sequence[Any]) -> Layouts:
     """How the operands lie in memory, and new results with them."""
     given = [*work.sources, *(target for target in work.targets if target is not None)]
-    shape = np.broadcast_shapes(*(np.shape(values[position]) for position in given))
+    shape = broadcast_shapes(*(np.shape(values[position]) for position in given))
 
     def layout(position: int, is_output: bool) -> Layout:
         value = values[position]
