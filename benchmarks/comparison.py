@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -12,7 +13,6 @@ from benchmarks.cases import Call, Case, Formula, Workload, as_tuple
 from benchmarks.checking import Checker
 from benchmarks.result import Result
 
-_HOPELESS = 3  # times behind the best peer
 _LONG_CALL_SECONDS = 1e-3  # past this, a call is all work and no overhead
 
 
@@ -36,25 +36,61 @@ def _our_calls(case: Case, function: Formula, checker: Checker) -> dict[str, Cal
     return {"ours": call, "ours_into_out": call_into_out}
 
 
+def _hopeless(seconds: dict[str, float]) -> float:
+    """The time past which a peer is too far behind the best of these for noise to explain it."""
+    best = min(seconds.values(), default=math.inf)
+    return best * (2 if best > _LONG_CALL_SECONDS else 3)
+
+
+def _leaders(seconds: dict[str, float]) -> list[str]:
+    best_three = sorted(seconds, key=seconds.__getitem__)[:3]
+    return [name for name in best_three if seconds[name] <= _hopeless(seconds)]
+
+
 def _probe(
     case: Case, calls: dict[str, Call], checker: Checker, earlier: dict[str, float]
 ) -> dict[str, float]:
-    """Rough seconds for each peer that is right. `earlier` has them by element, for fewer."""
+    """Rough seconds for each correct peer. `earlier` has them per element at smaller sizes."""
     seconds: dict[str, float] = {}
     for name in sorted(calls, key=lambda name: earlier.get(name, 0)):
-        # Larger arrays never run faster by the element, so the slowest need not be tried again.
-        least = earlier.get(name, 0) * case.count
-        if least > _HOPELESS * min(seconds.values(), default=math.inf):
+        # Larger arrays are seldom faster by the element, so the slowest are not tried again.
+        if earlier.get(name, 0) * case.count > _hopeless(seconds):
             continue
         if not checker.accepts(calls[name]()):
             print(f"  {name} is left out: wrong values or dtype", file=sys.stderr)
             continue
-        seconds[name] = timing.seconds_each(calls[name])
-        if seconds[name] < timing.LONGEST_SPIN_SECONDS:  # another's threads may have slowed it
-            seconds[name] = min(seconds[name], timing.burst(calls[name]))
+        seconds[name] = timing.burst(calls[name], is_warm=True)
         if seconds[name] > _LONG_CALL_SECONDS:
             earlier[name] = seconds[name] / case.count
     return seconds
+
+
+def _measure(
+    case: Case, function: Formula, peer_names: Sequence[str], earlier: dict[str, float]
+) -> Result:
+    checker = Checker(case)
+    calls = _our_calls(case, function, checker)
+    peer_calls = dict(peers.contenders(case, peer_names))
+    moves = floor.fastest_moves(
+        case.count * np.dtype(case.dtype).itemsize,
+        reads=sum(operand.shape == case.shape for operand in case.operands),
+        writes=len(checker.expected),
+    )
+    used_by_others, start = timing.seconds_used_by_others(), time.perf_counter()
+    probed = _probe(case, peer_calls, checker, earlier)
+    rivals = {name: peer_calls[name] for name in _leaders(probed)}
+    seconds = timing.race(calls | rivals | {move: move for move in moves})
+    used_by_others = timing.seconds_used_by_others() - used_by_others
+    return Result(
+        case.workload.name,
+        case.dtype,
+        case.size,
+        **{name: seconds[name] for name in calls},
+        floor=min(seconds[move] for move in moves),
+        peers={name: seconds[name] for name in rivals},
+        # The kernel counts in ticks of 10 ms, so short cases need some slack.
+        was_disturbed=used_by_others > 0.05 + 0.1 * (time.perf_counter() - start),
+    )
 
 
 def compare(
@@ -63,17 +99,4 @@ def compare(
     function = workload.compile_ours()
     earlier: dict[str, float] = {}
     for size in sorted(sizes):
-        case = Case(workload, dtype, size)
-        checker = Checker(case)
-        calls = _our_calls(case, function, checker)
-        calls["floor"] = floor.fastest_move(
-            case.count * np.dtype(dtype).itemsize,
-            reads=sum(operand.shape == case.shape for operand in case.operands),
-            writes=len(checker.expected),
-        )
-        peer_calls = dict(peers.contenders(case, peer_names))
-        probed = _probe(case, peer_calls, checker, earlier)
-        rivals = [name for name in probed if probed[name] <= _HOPELESS * min(probed.values())]
-        seconds = timing.race(calls | {name: peer_calls[name] for name in rivals})
-        peer_seconds = {name: seconds.pop(name) for name in rivals}
-        yield Result(workload.name, dtype, size, peers=peer_seconds, **seconds)
+        yield _measure(Case(workload, dtype, size), function, peer_names, earlier)

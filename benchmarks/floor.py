@@ -5,6 +5,7 @@ help depends on the size, so all four ways are tried.
 """
 
 import functools
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -20,66 +21,68 @@ _BLOCK_BYTES = 256
 _BLOCK = ir.VectorType(ir.IntType(64), _BLOCK_BYTES // 8)
 # Streams that start at one offset in their pages would compete for the same cache sets.
 _STAGGER_BYTES = 4096 + 2 * _BLOCK_BYTES
+_CLOSE = 1.5  # times the best way's time; noise could put such a way ahead in another race
+
+Addresses = tuple[int, ...]
 
 
 @intrinsic(prefer_literal=True)
-def _move_block(_: Any, address: Any, gap: Any, reads: Any, writes: Any, streaming: Any) -> Any:
-    """Combine `reads` blocks that lie `gap` apart, and store that to the next `writes` blocks."""
+def _move_block(_: Any, sources: Any, targets: Any, offset: Any, streaming: Any) -> Any:
+    """Combine the blocks at `offset` past each source, and store that past each target.
+
+    Each stream has its own instructions. A loop over the streams took up to twice as long.
+    """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        first, step, read_count, write_count, _ = arguments
+        def blocks(addresses: ir.Value) -> Iterator[ir.Value]:
+            for start in cgutils.unpack_tuple(builder, addresses):
+                yield builder.inttoptr(builder.add(start, arguments[2]), _BLOCK.as_pointer())
 
-        def block(stream: ir.Value) -> ir.Value:
-            place = builder.add(first, builder.mul(stream, step))
-            return builder.inttoptr(place, _BLOCK.as_pointer())
-
-        value = cgutils.alloca_once(builder, _BLOCK)
-        builder.store(_BLOCK(None), value)
-        with cgutils.for_range(builder, read_count) as loop:
-            loaded = builder.load(block(loop.index), align=64)
-            builder.store(builder.xor(builder.load(value), loaded), value)
-        with cgutils.for_range(builder, write_count) as loop:
-            target = block(builder.add(read_count, loop.index))
-            store = builder.store(builder.load(value), target, align=64)
+        value = _BLOCK(None)
+        for source in blocks(arguments[0]):
+            value = builder.xor(value, builder.load(source, align=64))
+        for target in blocks(arguments[1]):
+            store = builder.store(value, target, align=64)
             if streaming.literal_value:
                 store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
 
-    return numba.void(*[numba.int64] * 4, streaming), emit
+    return numba.void(sources, targets, numba.int64, streaming), emit
 
 
 @numba.njit(cache=True)
-def _move(start: int, blocks: int, gap: int, reads: int, writes: int, streaming: bool) -> None:
-    for address in range(start, start + blocks * _BLOCK_BYTES, _BLOCK_BYTES):
+def _move(start: int, stop: int, sources: Addresses, targets: Addresses, streaming: bool) -> None:
+    for block in range(start, stop):
         if streaming:
-            _move_block(address, gap, reads, writes, True)
+            _move_block(sources, targets, block * _BLOCK_BYTES, True)
         else:
-            _move_block(address, gap, reads, writes, False)
+            _move_block(sources, targets, block * _BLOCK_BYTES, False)
 
 
 @numba.njit(cache=True, parallel=True)
 def _move_in_parts(
-    parts: int, start: int, blocks: int, gap: int, reads: int, writes: int, streaming: bool
+    parts: int, blocks: int, sources: Addresses, targets: Addresses, streaming: bool
 ) -> None:
     for part in numba.prange(parts):
-        first, last = blocks * part // parts, blocks * (part + 1) // parts
-        _move(start + first * _BLOCK_BYTES, last - first, gap, reads, writes, streaming)
+        _move(blocks * part // parts, blocks * (part + 1) // parts, sources, targets, streaming)
 
 
 _space = functools.cache(aligned_empty)  # kept for good, since the movers hold bare addresses
 
 
 @functools.cache
-def fastest_move(byte_count: int, reads: int, writes: int) -> Call:
-    """A call that reads `reads` arrays of `byte_count` bytes, and writes `writes` more."""
+def fastest_moves(byte_count: int, reads: int, writes: int) -> list[Call]:
+    """The best one or two ways to read `reads` arrays of `byte_count` and write `writes` more."""
     blocks = -(-byte_count // _BLOCK_BYTES)
     gap = blocks * _BLOCK_BYTES + _STAGGER_BYTES
     total = gap * (reads + writes)
-    space = _space(1 << total.bit_length())
-    space[:total] = 1  # untouched pages would all be the same page of zeros
+    space = _space(1 << total.bit_length())[:total]
+    space.fill(1)  # untouched pages would all be the same page of zeros
+    starts = tuple(range(space.ctypes.data, space.ctypes.data + total, gap))
     ways = [
-        partial(mover, space.ctypes.data, blocks, gap, reads, writes, streaming)
-        for mover in (_move, partial(_move_in_parts, numba.get_num_threads()))
+        partial(mover, blocks, starts[:reads], starts[reads:], streaming)
+        for mover in (partial(_move, 0), partial(_move_in_parts, numba.get_num_threads()))
         for streaming in (False, True)
     ]
     seconds = timing.race({way: way for way in ways})
-    return min(ways, key=seconds.__getitem__)
+    best, second, *_ = sorted(ways, key=seconds.__getitem__)
+    return [best, second] if seconds[second] < _CLOSE * seconds[best] else [best]

@@ -30,13 +30,13 @@ def _resident_bytes(field: str = "VmRSS") -> int:
 def bytes_beyond_outputs(name: str, library: str) -> int:
     workload = _WORKLOADS[name]
     function = workload.compile_ours() if library == "opsmith" else workload.formula
-    operands = Case(workload, "float32", SIZES[-1]).operands
-    # This call compiles. Its results are held, so that the next call cannot reuse their memory.
-    held = as_tuple(function(*operands))
+    # Compile on smaller arrays, so that no freed block is left over for a temporary to hide in.
+    function(*Case(workload, "float32", SIZES[1]).operands)
+    operands = Case(workload, "float32", SIZES[2]).operands
     before = _resident_bytes()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    function(*operands)
-    return _resident_bytes("VmHWM") - before - sum(result.nbytes for result in held)
+    results = as_tuple(function(*operands))
+    return _resident_bytes("VmHWM") - before - sum(result.nbytes for result in results)
 
 
 def growth_over_calls() -> int:

@@ -37,7 +37,9 @@ def describe(result: Result) -> str:
         f"{result.name:<19} {result.dtype} {format_size(result.size):>3}"
         f"  ours {format_seconds(result.ours):>7}  out= {format_seconds(result.ours_into_out):>7}"
         f"  floor {format_seconds(result.floor):>7}  "
-    ) + ", ".join(f"{name} {format_seconds(seconds)}" for name, seconds in peers)
+        + ", ".join(f"{name} {format_seconds(seconds)}" for name, seconds in peers)
+        + "  (other processes were busy)" * result.was_disturbed
+    )
 
 
 def _cell(result: Result) -> str:
@@ -85,6 +87,8 @@ def _summary(suite: Suite, results: Sequence[Result]) -> str:
     short = sum(result.ratio < suite.least_ratio for result in others)
     outcome = verdict(not short) + (f" by {short}" if short else "")
     lines.append(f"Target, each case at least {suite.least_ratio} or at the floor: {outcome}.")
+    if disturbed := sum(result.was_disturbed for result in results):
+        lines.append(f"Other processes were busy during {disturbed} of the cases.")
     return "\n".join(f"- {line}" for line in lines)
 
 

@@ -15,6 +15,7 @@ class Result:
     ours_into_out: float
     floor: float
     peers: dict[str, float]
+    was_disturbed: bool  # by other processes, which cost threaded peers far more than their share
 
     @property
     def fastest_peer(self) -> str:

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import os
 import statistics
 import time
 from collections.abc import Hashable, Mapping
@@ -14,12 +15,15 @@ from benchmarks.cases import Call
 
 Name = TypeVar("Name", bound=Hashable)
 
-_WARM_UP_SECONDS = 0.003
-_BURST_SECONDS = 0.004
-_LEAST_ROUNDS, _MOST_ROUNDS = 3, 7
-_RACE_SECONDS = 0.5
+# Data that nearly fill the last cache level take about four calls to settle there.
+_WARM_UP_CALLS, _LEAST_WARM_UP_SECONDS, _MOST_WARM_UP_SECONDS = 3, 0.002, 0.008
+# After a rival's turn, a first call that allocates 128 MiB was seen to take 140 ms too long.
+_NEEDS_NO_WARM_UP_SECONDS = 0.25
+_BURST_SECONDS, _BATCHES = 0.003, 5
+_LEAST_ROUNDS, _MOST_ROUNDS = 3, 5
+_RACE_SECONDS = 0.6
 # GNU OpenMP's workers, which PyTorch and Numba use, were seen to spin for 10 ms after a call.
-LONGEST_SPIN_SECONDS = 0.03
+_LONGEST_SPIN_SECONDS = 0.03
 _THREADS = Path("/proc/self/task")
 
 
@@ -31,9 +35,17 @@ def _other_threads_may_run() -> bool:
 
 
 def _wait_for_free_cores() -> None:
-    deadline = time.perf_counter() + LONGEST_SPIN_SECONDS
+    deadline = time.perf_counter() + _LONGEST_SPIN_SECONDS
     while _other_threads_may_run() and time.perf_counter() < deadline:
         time.sleep(0.001)
+
+
+def seconds_used_by_others() -> float:
+    """A running total of other processes' CPU time, where Linux reports it."""
+    with suppress(OSError):
+        user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+        return (user + nice + system) / os.sysconf("SC_CLK_TCK") - time.process_time()
+    return 0
 
 
 def seconds_each(call: Call, count: int = 1) -> float:
@@ -44,14 +56,19 @@ def seconds_each(call: Call, count: int = 1) -> float:
     return (time.perf_counter() - start) / count
 
 
-def burst(call: Call) -> float:
+def burst(call: Call, is_warm: bool = False) -> float:
     """Seconds a call, once its threads are awake and its data are in cache."""
     _wait_for_free_cores()
-    deadline = time.perf_counter() + _WARM_UP_SECONDS
+    start = time.perf_counter()
     estimate = seconds_each(call)
-    while time.perf_counter() < deadline:
+    if estimate > (_MOST_WARM_UP_SECONDS if is_warm else _NEEDS_NO_WARM_UP_SECONDS):
+        return estimate
+    warm_up = min(_LEAST_WARM_UP_SECONDS + _WARM_UP_CALLS * estimate, _MOST_WARM_UP_SECONDS)
+    while time.perf_counter() < start + warm_up:
         estimate = seconds_each(call)
-    return seconds_each(call, math.ceil(_BURST_SECONDS / estimate))
+    count = math.ceil(_BURST_SECONDS / estimate)
+    batches = min(count, _BATCHES)
+    return statistics.median(seconds_each(call, count // batches) for _ in range(batches))
 
 
 def race(calls: Mapping[Name, Call]) -> dict[Name, float]:
