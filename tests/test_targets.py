@@ -8,9 +8,8 @@ import pytest
 
 import opsmith as ops
 from opsmith.codegen import targets
-from opsmith.codegen.native import emit_native
 from opsmith.codegen.native_types import SYMBOL_PREFIX
-from opsmith.runtime import c_api, dispatch, jit, memory, sharing, walker
+from opsmith.runtime import c_api, jit, natives
 
 LEVELS = ["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"]
 DTYPES = [np.dtype(code) for code in [*"?bBhHiIqQefd", ">f8", ml_dtypes.bfloat16]]
@@ -47,10 +46,8 @@ def test_kernels_import_nothing(function, dtype, target):
 
 @pytest.mark.parametrize("name", ["x86-64", "aarch64"])
 def test_the_runtime_imports_only_what_is_listed(name):
-    entries = [dispatch.dispatch, walker.walk_segments, sharing.share, sharing.help_out]
     target = targets.named(name)
-    ir = emit_native([*entries, memory.allocate_zeros, memory.reallocate], target)
-    imported = outside_symbols(jit.assembly(ir, target))
+    imported = outside_symbols(jit.assembly(natives.emit(target), target))
     assert imported
     assert imported <= {SYMBOL_PREFIX + symbol for symbol in c_api.addresses()}
 

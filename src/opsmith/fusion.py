@@ -46,21 +46,35 @@ def fuse(function: Callable[..., R]) -> Callable[..., R]:
 class Compiled:
     """The workings of a fused function. Ours are closed: they read only their arguments."""
 
-    def __init__(self, function: Callable[..., Any], is_closed: bool) -> None:
+    def __init__(self, function: Callable[..., Any], is_closed: bool, arity: int = 0) -> None:
         self.function, self.is_closed = function, is_closed
-        self.routes = routes = Routes()
+        self.routes = Routes()
         self._habits: frozenset[float] | None = None
         self._reason, self._retraces = "", 0
-        learn = self._learn
+        self.wrapper = functools.wraps(function, updated=())(self._entry(arity))
+        vars(self.wrapper)["compiled"] = self
 
-        # A plain function is called faster than an instance, binds as a method, and pickles.
-        @functools.wraps(function, updated=())
-        def wrapper(*args: Any, out: Any = None, **kwargs: Any) -> Any:
+    def _entry(self, arity: int) -> Callable[..., Any]:
+        """A plain function, which is called faster than an instance, binds and pickles.
+
+        Python enters one with fixed parameters 50 ns sooner, a fifth of a small call.
+        """
+        routes, learn = self.routes, self._learn
+
+        def unary(x: Any, out: Any = None) -> Any:
+            result = routes.dispatch(routes.table, (x,), None, out)
+            return result if result is not MISS else learn((x,), {}, out)
+
+        def binary(x1: Any, x2: Any, out: Any = None) -> Any:
+            result = routes.dispatch(routes.table, (x1, x2), None, out)
+            return result if result is not MISS else learn((x1, x2), {}, out)
+
+        def general(*args: Any, out: Any = None, **kwargs: Any) -> Any:
             result = routes.dispatch(routes.table, args, kwargs or None, out)
-            return learn(args, kwargs, out) if result is MISS else result
+            return result if result is not MISS else learn(args, kwargs, out)
 
-        self.wrapper = wrapper
-        vars(wrapper)["compiled"] = self
+        entries: list[Callable[..., Any]] = [general, unary, binary]
+        return entries[arity]
 
     def prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Call:
         """The call, with lists of numbers made arrays."""

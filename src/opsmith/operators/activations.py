@@ -6,12 +6,12 @@ import numpy as np
 
 from opsmith.approx import activation, exponential
 from opsmith.graph.node import Node, Operand
-from opsmith.graph.primitives import select
+from opsmith.graph.primitives import is_infinite, select
 from opsmith.interop.numpy.ufuncs import call_ufunc
 from opsmith.operators.define import floating, public
 
-sigmoid = floating(exponential.sigmoid, scipy_name="expit")
-softplus = floating(activation.softplus)
+sigmoid = floating(exponential.sigmoid, "1 / (1 + exp(-x)).", scipy_name="expit")
+softplus = floating(activation.softplus, "log(1 + exp(x)), without overflow.")
 
 
 @public
@@ -28,7 +28,8 @@ def elu(x: Node, alpha: Operand = 1.0) -> Node:
 
 def _leaky_relu(x: Node, slope: Operand = 0.01) -> Node:
     """x where it is positive, and slope * x elsewhere."""
-    return select(x > 0, x, x * slope)
+    is_dead = x.like(slope).equals(0) & is_infinite(x)  # where the product would be NaN
+    return select(x > 0, x, select(is_dead, 0, x * slope))
 
 
 def _smooth_l1(x: Node, sigma: Operand = 1.0) -> Node:

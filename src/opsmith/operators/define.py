@@ -19,7 +19,10 @@ Function: TypeAlias = Callable[..., Any]
 
 def public(function: Function) -> Function:
     """Export a function of tracers. It may read nothing that could change but its arguments."""
-    wrapper = Compiled(function, is_closed=True).wrapper
+    code = inspect.unwrap(function).__code__
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    arity = len(names) if names in (("x",), ("x1", "x2")) else 0
+    wrapper = Compiled(function, is_closed=True, arity=arity).wrapper
     wrapper.__module__ = "opsmith"
     return wrapper
 
@@ -43,19 +46,22 @@ def ufunc(original: np.ufunc, *formulas: Formula, **traits: bool) -> Function:
     return _exported(function, operators[0])
 
 
-def floating(formula: Formula, *, scipy_name: str = "", is_costly: bool = True) -> Function:
+def floating(
+    formula: Formula, summary: str = "", *, scipy_name: str = "", is_costly: bool = True
+) -> Function:
     """A function of floats that NumPy lacks. It takes integers as float64."""
     operator = Operator(formula.__name__.lstrip("_"), formula, is_costly)
     if scipy_name:
         OPERATORS[scipy_name] = (operator,)
 
-    @functools.wraps(formula, assigned=["__doc__"], updated=())
+    @functools.wraps(formula, assigned=(), updated=())
     def function(*args: Any, **kwargs: Any) -> Any:
         call = inspect.signature(formula).bind(*args, **kwargs)
         call.apply_defaults()
         operands = [as_operand(value, name) for name, value in call.arguments.items()]
         return apply(operator, operands, [float_dtype(operands)] * (len(operands) + 1))
 
+    function.__doc__ = summary or formula.__doc__
     return _exported(function, operator)
 
 

@@ -16,10 +16,14 @@ from opsmith.tracing.trace import trace_for
 
 CLAMP = 1e-6
 
-box_cox = floating(formulas.box_cox, scipy_name="boxcox")
-inv_box_cox = floating(formulas.inv_box_cox, scipy_name="inv_boxcox")
-yeo_johnson = floating(formulas.yeo_johnson)
-inv_yeo_johnson = floating(formulas.inv_yeo_johnson)
+box_cox = floating(
+    formulas.box_cox, "(x ** lmbda - 1) / lmbda, or log(x) where lmbda is 0.", scipy_name="boxcox"
+)
+inv_box_cox = floating(formulas.inv_box_cox, "The inverse of box_cox.", scipy_name="inv_boxcox")
+yeo_johnson = floating(
+    formulas.yeo_johnson, "box_cox(1 + x, lmbda), or -box_cox(1 - x, 2 - lmbda) for x < 0."
+)
+inv_yeo_johnson = floating(formulas.inv_yeo_johnson, "The inverse of yeo_johnson.")
 
 _SHIFTED_BOX_COX = Operator(
     "shifted_box_cox",

@@ -8,9 +8,8 @@ from typing import Any, ClassVar
 
 import llvmlite.binding as llvm
 
-from opsmith.codegen.native_types import SYMBOL_PREFIX
 from opsmith.codegen.targets import Target, host
-from opsmith.runtime import c_api, disk_cache
+from opsmith.runtime import disk_cache
 
 # Held for all work in LLVM, and across fork, so that no child inherits LLVM's own lock taken.
 lock = threading.RLock()
@@ -21,8 +20,12 @@ if hasattr(os, "register_at_fork"):
 
 
 def _machine(target: Target) -> Any:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
+    if target.triple == host().triple:  # which spares a first call 2 ms
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+    else:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
     backend = llvm.Target.from_triple(target.triple)
     return backend.create_target_machine(cpu=target.cpu, opt=2, jit=True)
 
@@ -85,19 +88,3 @@ class Code:
     def __del__(self) -> None:
         # The collector may run in any thread, where waiting for the lock could deadlock.
         self._discarded.append(vars(self).pop("_engine", None))
-
-
-def load_native(*entries: Callable[..., Any]) -> list[int]:
-    """The addresses of these `@native` functions, valid until the process ends."""
-
-    def emit(target: Target) -> str:
-        from opsmith.codegen.native import emit_native  # unneeded once the cache is warm
-
-        return emit_native(entries, target)
-
-    with lock:
-        for name, address in c_api.addresses().items():
-            llvm.add_symbol(SYMBOL_PREFIX + name, address)
-    code = Code(" ".join(f"{entry.__module__}.{entry.__name__}" for entry in entries), emit, True)
-    c_api.keep_forever(code)
-    return [code.address(entry.__name__) for entry in entries]

@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -24,9 +24,9 @@ from opsmith.plan.loops import (
     dense_strides,
     plan_loops,
 )
-from opsmith.runtime import memory, threads
+from opsmith.runtime import memory, natives, threads
 from opsmith.runtime.dispatch import FREE, Launch, Result
-from opsmith.runtime.jit import Code, load_native
+from opsmith.runtime.jit import Code
 from opsmith.runtime.walker import Nest, Operand, walk_contiguous, walk_segments
 
 NOTHING: Any = 0  # a null pointer in a record
@@ -55,11 +55,6 @@ _kernel = functools.lru_cache(maxsize=256)(Kernel)
 @functools.cache
 def _copy_code(copy: Copy) -> Code:
     return Code(repr(copy), functools.partial(emit_copy, copy))
-
-
-@functools.cache
-def _walker(walk: Callable[..., None]) -> int:
-    return load_native(walk)[0]
 
 
 @dataclass(frozen=True)
@@ -140,7 +135,7 @@ def make_launch(work: Work, layouts: Layouts, free: int | None, is_flat: bool) -
     kinds = [(_steps(layout, shape), layout.itemsize) for layout in layouts.operands]
     nest: Any = _nest_record(plan, layouts.operands, kernel, inputs, streams)
     return Launch(
-        walk=_walker(walk_contiguous if plan.strategy == "flat" else walk_segments),
+        walk=natives.address(walk_contiguous if plan.strategy == "flat" else walk_segments),
         nest=nest,
         input_count=inputs,
         sources=Array(work.sources),

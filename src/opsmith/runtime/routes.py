@@ -10,7 +10,7 @@ from typing import Any
 
 from opsmith.codegen.native_types import Array, reference
 from opsmith.graph.node import Shape
-from opsmith.runtime import c_api, jit, threads
+from opsmith.runtime import c_api, jit, natives, threads
 from opsmith.runtime.dispatch import FREE, Check, Route, Table, Test, dispatch
 from opsmith.runtime.guards import Guard
 from opsmith.runtime.launch import NOTHING, Work, layouts_of, make_launch
@@ -64,7 +64,7 @@ def _table_of(routes: list[Route]) -> bytes:
 
 @functools.cache
 def _dispatcher() -> Callable[..., Any]:
-    (entry,) = jit.load_native(dispatch)
+    entry = natives.address(dispatch)
     name = c_api.keep_forever(ctypes.create_string_buffer(b"dispatch"))
     definition = c_api.keep_forever(Array[int]([ctypes.addressof(name), entry, _METH_FASTCALL, 0]))
     create = c_api.python_function("PyCFunction_NewEx", ctypes.py_object, *[ctypes.c_void_p] * 3)

@@ -8,9 +8,8 @@ import threading
 from typing import cast
 
 from opsmith.codegen.native_types import Array
-from opsmith.runtime import memory
+from opsmith.runtime import memory, natives
 from opsmith.runtime.c_api import keep_forever
-from opsmith.runtime.jit import load_native
 from opsmith.runtime.sharing import SEAT, Job, Pool, Split, help_out, share
 
 MOST_THREADS = 1024
@@ -57,17 +56,12 @@ def _checked(name: str, count: int | str) -> int:
     return count
 
 
-@functools.cache
-def _entries() -> list[int]:
-    return load_native(share, help_out)
-
-
 class _Helpers:
     """The process's helper threads, started as they are needed."""
 
     def __init__(self) -> None:
-        space = keep_forever(Array[int]([0] * SEAT * (MOST_THREADS + 2)))
-        self.job = operator.index(space) + 127 & -128
+        space = keep_forever(ctypes.create_string_buffer(8 * SEAT * (MOST_THREADS + 2)))
+        self.job = ctypes.addressof(space) + 127 & -128
         self.seats = self.job + 8 * SEAT
         self.pool = keep_forever(Pool(job=cast(Job, self.job), seats=cast(Array[int], self.seats)))
         self.started = 0
@@ -78,7 +72,7 @@ class _Helpers:
             while self.started < count:
                 number = self.started + 1
                 name = f"opsmith-{number}"
-                work = (_entries()[1], number)
+                work = (natives.address(help_out), number)
                 try:
                     threading.Thread(None, self._live, name, work, daemon=True).start()
                 except RuntimeError:  # none is to be had, so the caller takes its chunks too
@@ -110,7 +104,7 @@ def split_work(size: int, nanoseconds: float) -> Split | None:
     helpers.start(threads - 1)
     chunk = max(size * _CHUNK_NANOSECONDS / nanoseconds, size / threads / _CHUNKS_EACH)
     return Split(
-        share=_entries()[0],
+        share=natives.address(share),
         pool=helpers.pool,
         threads=threads,
         chunk=int(chunk) + 1023 & -1024,
