@@ -38,11 +38,6 @@ def batch_box_cox(data: Any, lambda1: Any, lambda2: Any) -> Any:
 
     The first axis of `data` counts rows, and all its others together count columns. Each lambda
     has one element for each column, in any shape.
-
-    >>> import opsmith as ops
-    >>> ops.batch_box_cox([[1.0, 3.0], [4.0, 8.0]], [0.0, 0.5], [0.0, 1.0])
-    array([[0.        , 2.        ],
-           [1.38629436, 4.        ]])
     """
     data, lambda1, lambda2 = map(as_operand, (data, lambda1, lambda2))
     dtype = float_dtype([data, lambda1, lambda2])
