@@ -1,11 +1,14 @@
 """Near-minimax polynomial fits with floating-point coefficients, in mpmath."""
 
+import itertools
+
 import mpmath as mp
 import numpy as np
 
 mp.mp.dps = 60
 
 FLOATS = {32: np.float32, 64: np.float64}
+PRECISION = {32: 24, 64: 53}
 
 
 def rounded(value, bits):
@@ -59,7 +62,11 @@ def fit(function, low, high, terms, bits, weight=lambda x: 1, rounds=12):
             emphasis = [e * (size / worst + 1e-3) for e, size in zip(emphasis, sizes, strict=True)]
         system, fixed = normal_equations(), []
         while len(fixed) < terms:
-            fixed.append(rounded(complete(*system, fixed)[len(fixed)], bits))
+            coefficient = complete(*system, fixed)[len(fixed)]
+            # Digits far below the result's last bit would only lengthen the generated file.
+            effect = max(abs(coefficient * row[len(fixed)]) for row in rows)
+            digits = max(int(mp.log10(mp.ldexp(effect, PRECISION[bits]))) + 4, 2)
+            fixed.append(rounded(mp.nstr(coefficient, digits), bits))
         return fixed, max(map(abs, errors(fixed)))
 
 
@@ -73,16 +80,35 @@ def accurate_centre(function, middle, bits):
     return min((rounded(middle * (1 + mp.mpf(k) / 30011), bits) for k in range(-60, 61)), key=miss)
 
 
+def _pieces(from_position, limit=mp.inf):
+    """The ends of 16 pieces. `from_position` maps [1, 16) onto a domain that stops at `limit`."""
+    edges = [2**octave * (1 + mp.mpf(quarter) / 4) for octave in range(5) for quarter in range(4)]
+    return list(itertools.pairwise(min(from_position(edge), limit) for edge in edges[:17]))
+
+
+def _rows_by_index(columns):
+    # The index is the low bits of the exponent and the top two of the fraction, and the
+    # exponent of 1 ends in binary 11.
+    return list(zip(*(columns[4:] + columns[:4]), strict=True))
+
+
+def accurate_points(function, inverse, from_position, bits):
+    """(centres, values) of an odd function's pieces. The first is centred on zero."""
+    middles = [(low + high) / 2 for low, high in _pieces(from_position)[1:]]
+    centres = [0, *(accurate_centre(function, middle, bits) for middle in middles)]
+    values = [rounded(function(mp.mpf(centre)), bits) for centre in centres]
+    # Where the function is nearly flat, the centre has further to move than a search goes.
+    return _rows_by_index([(rounded(inverse(value), bits), value) for value in values])
+
+
 def fit_pieces(function, from_position, terms, bits, limit=mp.inf, odd_part=None):
     """(rows, greatest relative error) for `approx.polynomial.piecewise`.
 
-    `from_position` maps [1, 16) onto the domain, which stops at `limit`. With `odd_part`, the
-    first piece is centred on zero and fits that function, which vanishes there, instead.
+    With `odd_part`, the first piece is centred on zero and fits that function, which vanishes
+    there, instead.
     """
-    edges = [2**octave * (1 + mp.mpf(quarter) / 4) for octave in range(5) for quarter in range(4)]
     columns, worst = [], 0
-    for piece in range(16):
-        low, high = from_position(edges[piece]), min(from_position(edges[piece + 1]), limit)
+    for piece, (low, high) in enumerate(_pieces(from_position, limit)):
         if piece == 0 and odd_part:
             fitted, centre, value = odd_part, 0.0, 0.0
         else:
@@ -100,6 +126,4 @@ def fit_pieces(function, from_position, terms, bits, limit=mp.inf, odd_part=None
         )
         columns.append([centre, value, *slopes])
         worst = max(worst, error)
-    # The index is the low bits of the exponent and the top two of the fraction, and the
-    # exponent of 1 ends in binary 11.
-    return list(zip(*(columns[4:] + columns[:4]), strict=True)), worst
+    return _rows_by_index(columns), worst

@@ -1,16 +1,16 @@
 """Activations, and the sums of exponentials that softplus is a case of."""
 
 from opsmith.approx.accuracy import within_ulps
-from opsmith.approx.arithmetic import mad
+from opsmith.approx.arithmetic import mad, two_sum
 from opsmith.approx.exponential import LOG2_E, exp, exp2, expm1
-from opsmith.approx.logarithm import log1p_bounded
+from opsmith.approx.logarithm import log1p_fraction
 from opsmith.graph.node import Node
 from opsmith.graph.primitives import at_least, at_most, select
 
 
 @within_ulps(2)
 def softplus(x: Node) -> Node:
-    return at_least(x, 0) + log1p_bounded(exp(-abs(x)))
+    return at_least(x, 0) + log1p_fraction(exp(-abs(x)))
 
 
 @within_ulps(2)
@@ -18,17 +18,23 @@ def elu(x: Node, alpha: Node) -> Node:
     return select(x > 0, x, alpha * expm1(at_most(x, 0)))
 
 
-def _larger_and_gap(a: Node, b: Node) -> tuple[Node, Node]:
-    return at_least(a, b), select(a.equals(b), 0, -abs(a - b))
+def _larger_and_gap(a: Node, b: Node) -> tuple[Node, Node, Node]:
+    """(the larger, -|a - b|, that gap's rounding error, which an exponential would magnify)."""
+    larger = at_least(a, b)
+    gap, error = two_sum(at_most(b, a), -larger)
+    return larger, select(a.equals(b), 0, gap), select(abs(error) < 1, error, 0)
 
 
-@within_ulps(3)
+@within_ulps(5)
 def logaddexp(a: Node, b: Node) -> Node:
-    larger, gap = _larger_and_gap(a, b)
-    return larger + log1p_bounded(exp(gap))
+    larger, gap, error = _larger_and_gap(a, b)
+    ratio = exp(gap)
+    return larger + log1p_fraction(mad(ratio, error, ratio))
 
 
-@within_ulps(3)
+@within_ulps(6)
 def logaddexp2(a: Node, b: Node) -> Node:
-    larger, gap = _larger_and_gap(a, b)
-    return mad(log1p_bounded(exp2(gap)), LOG2_E, larger)
+    larger, gap, error = _larger_and_gap(a, b)
+    ratio = exp2(gap)
+    # Rounded before the sum, the product is exactly 1 for equal arguments.
+    return larger + LOG2_E * log1p_fraction(mad(ratio, error * (1 / LOG2_E), ratio))

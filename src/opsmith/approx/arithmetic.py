@@ -28,7 +28,7 @@ def fma(a: Operand, b: Operand, c: Operand) -> Node:
     if x.dtype == FLOAT32:
         return (x.to(FLOAT64) * y.to(FLOAT64) + z.to(FLOAT64)).to(FLOAT32)
     product = x * y
-    (x1, x2), (y1, y2) = _halves(x), _halves(y)
+    (x1, x2), (y1, y2) = _halves(x, 0), _halves(y, 1 << 26)
     product_error = x1 * y1 - product + x1 * y2 + x2 * y1 + x2 * y2
     total, sum_error = two_sum(product, z)
     error = sum_error + product_error
@@ -42,9 +42,13 @@ def mad(a: Operand, b: Operand, c: Operand) -> Node:
     return fma(x, y, z) if target_has("fma") else x * y + z
 
 
-def _halves(x: Node) -> tuple[Node, Node]:
-    """A float64 as a sum of two numbers of 26 bits, whose products are exact."""
-    upper = ((x.bits + (1 << 26)) & -(1 << 27)).view(x.dtype)
+def _halves(x: Node, rounding: int) -> tuple[Node, Node]:
+    """A float64 as its top 26 bits and the rest.
+
+    Products of halves are exact if one factor's split rounds. The other's does not, so that it
+    cannot overflow.
+    """
+    upper = ((x.bits + rounding) & -(1 << 27)).view(x.dtype)
     return upper, x - upper
 
 
@@ -89,7 +93,7 @@ def trunc(x: Node) -> Node:
     return x.combine("trunc") if target_has("round") else copysign(floor(abs(x)), x)
 
 
-def nearest_multiple(x: Node, reciprocal: float) -> tuple[Node, Node]:
+def nearest_multiple(x: Node, reciprocal: Operand) -> tuple[Node, Node]:
     """n = round(x * reciprocal) for modest n, as a float and as the low bits of an integer."""
     shifted = mad(x, reciprocal, x.format.rounder)
     return shifted - x.format.rounder, shifted.bits
@@ -114,29 +118,31 @@ def scale(x: Node, n: Node) -> Node:
     return rare(abs(n) > reach, in_two_steps, x * power_of_two(n))
 
 
-def decompose(x: Node) -> tuple[Node, Node]:
-    """Floats m in [0.75, 1.5) and e with x = m * 2 ** e.
+def decompose(x: Node, centred: bool = True) -> tuple[Node, Node]:
+    """Floats m and e with x = m * 2 ** e, and m in [0.75, 1.5) if `centred` or else in [1, 2).
 
     Zero gives (1, -inf) and infinity (1, inf), and m is NaN for NaN or a negative x. A logarithm
     built on these has its special values for nothing.
     """
     if target_has("scale"):
-        mantissa = x.combine("mantissa")
+        if not centred:
+            return x.combine("mantissa"), x.combine("exponent")
+        mantissa = x.combine("centred_mantissa")
         return mantissa, x.combine("exponent") - mantissa.combine("exponent")
     subnormal, lift = x < x.format.tiny, x.format.fraction_bits + 1
-    m, e = _decompose_normal(select(subnormal, x * 2.0**lift, x))
+    m, e = _decompose_normal(select(subnormal, x * 2.0**lift, x), centred)
     is_edge = x.equals(0) | x.equals(math.inf)
     m = select(is_edge, 1, select(x > 0, m, math.nan))
     e = select(is_edge, copysign(math.inf, x - 1), select(subnormal, e - lift, e))
-    usual_m, usual_e = _decompose_normal(x)
+    usual_m, usual_e = _decompose_normal(x, centred)
     unusual = ~((x >= x.format.tiny) & (x < math.inf))
     return rare(unusual, m, usual_m), rare(unusual, e, usual_e)
 
 
-def _decompose_normal(x: Node) -> tuple[Node, Node]:
+def _decompose_normal(x: Node, centred: bool) -> tuple[Node, Node]:
     width, bias = x.format.fraction_bits, x.format.max_exponent
     # Half a unit carries into the exponent from 1.5 up.
-    exponent_field = (x.bits + (1 << width - 1)) & -(1 << width)
+    exponent_field = (x.bits + (1 << width - 1) if centred else x.bits) & -(1 << width)
     mantissa = (x.bits - exponent_field + (bias << width)).view(x.dtype)
     # Planted in the fraction of a large float, since AVX2 cannot convert 64-bit integers.
     biased = exponent_field.view(unsigned(x.dtype)) >> width

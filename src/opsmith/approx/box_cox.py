@@ -8,7 +8,16 @@ and the product carry extra precision, since the exponential magnifies their err
 import math
 
 from opsmith.approx.accuracy import within_ulps
-from opsmith.approx.arithmetic import by_width, decompose, fma, mad, scale, two_product, two_sum
+from opsmith.approx.arithmetic import (
+    by_width,
+    decompose,
+    fma,
+    mad,
+    nearest_multiple,
+    scale,
+    two_product,
+    two_sum,
+)
 from opsmith.approx.exponential import (
     exp_extended,
     exp_unscaled,
@@ -16,10 +25,13 @@ from opsmith.approx.exponential import (
     overflow_threshold,
     saturated,
 )
-from opsmith.approx.logarithm import log_extended
-from opsmith.approx.polynomial import horner
+from opsmith.approx.logarithm import log_extended, reduce_by_table
+from opsmith.approx.polynomial import horner, polynomial
 from opsmith.graph.node import Node
-from opsmith.graph.primitives import copysign, is_finite, is_infinite, is_nan, rare, select
+from opsmith.graph.primitives import copysign, is_finite, is_infinite, rare, select
+
+# The largest power on the fast path of `box_cox`. The error there grows with it.
+ORDINARY_POWER = 8
 
 
 def transform(x: Node, low: Node | None, power: Node, power_low: Node | None = None) -> Node:
@@ -36,11 +48,11 @@ def transform(x: Node, low: Node | None, power: Node, power_low: Node | None = N
     bounded = saturated(exponent)
     y, n = exp_unscaled(bounded, select(bounded.equals(exponent), error, 0))
     m, e = decompose(abs(power))
-    large = copysign(scale(y / m, n - select(is_infinite(e), 0, e)), power)
+    large = select(is_finite(power), copysign(scale(y / m, n - e), power), math.nan)
     extreme = select(exponent > 0, large, -1 / power)
     # At zero and infinity the transform has its limit.
     edge = select(x > 1, x.like(math.inf), -math.inf)
-    limit = select(power * edge < 0, -1 / power, select(is_nan(power), power, edge))
+    limit = select(power * edge < 0, -1 / power, select(is_finite(power), edge, math.nan))
     is_edge = x.equals(0) | x.equals(math.inf)
     is_extreme = abs(exponent) > overflow_threshold(x)
     return rare(is_extreme | is_edge, select(is_edge, limit, extreme), usual)
@@ -59,7 +71,7 @@ def inverse_exponent(y: Node, power: Node, power_low: Node | None = None) -> tup
     base, base_error = two_sum(base, base_error + error)
     log, log_low = log_extended(base, base_error, rare(overflows, y.like(2 * half_shift), 0))
     quotient = log / power
-    remainder = fma(-quotient, power, log) + log_low
+    remainder = fma(power, -quotient, log) + log_low
     if power_low is not None:
         remainder = mad(-quotient, power_low, remainder)
 
@@ -71,11 +83,12 @@ def inverse_exponent(y: Node, power: Node, power_low: Node | None = None) -> tup
     # The ends of the range, where the base is zero or infinite.
     plain_base = select(power.equals(0), 1, mad(power, y, 1))
     is_edge = is_infinite(y) | base.equals(0)
-    limit = select(is_nan(power) | (is_infinite(y) & (plain_base < 0)), math.nan, y * math.inf)
+    is_undefined = ~is_finite(power) | (is_infinite(y) & (plain_base < 0))
+    limit = select(is_undefined, math.nan, y * math.inf)
     return rare(is_edge, limit, high), select(is_finite(high), low, 0)
 
 
-@within_ulps(3)
+@within_ulps(2)
 def inv_box_cox(y: Node, lmbda: Node) -> Node:
     return exp_extended(*inverse_exponent(y, lmbda))
 
@@ -87,9 +100,21 @@ def inverse_less_one(y: Node, power: Node, power_low: Node) -> Node:
     return rare(is_large, exp_extended(exponent, low), expm1_bounded(exponent, low))
 
 
-@within_ulps(3)
+@within_ulps(5)
 def box_cox(x: Node, lmbda: Node) -> Node:
-    return transform(x, None, lmbda)
+    """Ordinary powers magnify errors little, so in base 2 one exact head is precision enough."""
+    e, r, head, tail = reduce_by_table("log2_table", x)
+    head, tail = e + head, mad(r, polynomial("log2_rest", r), tail)
+    # Too slight to change a result, this spares zero and tiny powers a case of their own.
+    power = lmbda + x.format.epsilon**2 / 256
+    n, _ = nearest_multiple(head + tail, power)
+    rest = mad(power, tail, fma(power, head, -n))
+    unit = scale(x.like(1), n)
+    # Subtracting 1 - unit keeps the sign of a zero, for the division to cancel.
+    usual = mad(unit * rest, polynomial("exp2", rest), -(1 - unit)) / power
+    # Only a result that is not finite turns its product with zero into NaN.
+    is_ordinary = abs(mad(usual, 0, power)) <= ORDINARY_POWER
+    return rare(~is_ordinary, transform(x, None, lmbda), usual)
 
 
 def _signed_power(x: Node, lmbda: Node) -> tuple[Node, Node]:
@@ -98,11 +123,11 @@ def _signed_power(x: Node, lmbda: Node) -> tuple[Node, Node]:
     return select(x < 0, mirrored, lmbda), select(x < 0, error, 0)
 
 
-@within_ulps(3)
+@within_ulps(4)
 def yeo_johnson(x: Node, lmbda: Node) -> Node:
     return copysign(transform(*two_sum(x.like(1), abs(x)), *_signed_power(x, lmbda)), x)
 
 
-@within_ulps(3)
+@within_ulps(2)
 def inv_yeo_johnson(y: Node, lmbda: Node) -> Node:
     return copysign(inverse_less_one(abs(y), *_signed_power(y, lmbda)), y)

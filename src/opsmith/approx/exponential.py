@@ -90,8 +90,7 @@ def expm1(x: Node) -> Node:
 @within_ulps(2)
 def sigmoid(x: Node) -> Node:
     """1 / (1 + exp(-x)), with the two roundings of the denominator merged into one."""
-    limit = overflow_threshold(x)
-    n, r, q = exp_parts(at_least(-x, -by_width(x, 20, 40)))
-    unit = power_of_two(n)
-    denominator = fma(unit * r, q, at_most(unit, 1)) + at_least(unit, 1)
-    return rare(x < -limit, exp(x), 1 / denominator)
+    # Scaled by 2 ** -n, which underflows only as the result does.
+    n, r, q = exp_parts(at_least(at_most(-x, x.format.max_exponent), -by_width(x, 20, 40)))
+    unit = scale(x.like(1), -n)
+    return unit / (fma(r, q, at_most(unit, 1)) + at_least(unit, 1))

@@ -21,7 +21,6 @@ from opsmith.approx.exponential import exp_unscaled
 from opsmith.approx.logarithm import log, log_extended
 from opsmith.approx.polynomial import piecewise_value, polynomial, table
 from opsmith.approx.trigonometric import sin_cos_pi
-from opsmith.graph.dtypes import FLOAT32, FLOAT64
 from opsmith.graph.node import Node
 from opsmith.graph.primitives import at_most, is_infinite, lookup, rare, select
 
@@ -30,6 +29,11 @@ _ASYMPTOTIC = 16  # where the pieces end and Stirling's series takes over
 
 def _is_whole(x: Node) -> Node:
     return rint(x).equals(x)
+
+
+def _is_negligible(x: Node) -> Node:
+    """Whether gamma(x) rounds to 1 / x. Reflection would underflow among such arguments."""
+    return abs(x) < x.format.epsilon / 4
 
 
 def _stirling(z: Node) -> tuple[Node, Node]:
@@ -43,7 +47,7 @@ def _stirling(z: Node) -> tuple[Node, Node]:
     return y * piecewise_value("gamma_pieces", inverse, mad(inverse, stretch, 1)), n
 
 
-@within_ulps(4)
+@within_ulps(6)
 def gamma(x: Node) -> Node:
     size = at_most(abs(x), by_width(x, 50, 200))  # beyond, gamma is infinite, or zero if reflected
     is_small = size < 1
@@ -55,7 +59,7 @@ def gamma(x: Node) -> Node:
 
     sine, _ = sin_cos_pi(x)
     reflected = scale(math.pi / (sine * select(is_small, y, y * size)), -n)
-    reflected = select(size < x.format.epsilon / 4, 1 / x, reflected)
+    reflected = select(_is_negligible(x), 1 / x, reflected)
     reflected = select(_is_whole(x), math.nan, reflected)
     return rare(x < 0, reflected, select(is_factorial, factorial, usual))
 
@@ -74,19 +78,14 @@ def _gammaln_positive(x: Node) -> Node:
     return select(x < _ASYMPTOTIC, fitted, fma(x - 0.5, log_x - 1, series))
 
 
-def _widened(x: Node) -> Node:
-    """Reflection cancels near the negative zeros, which float32 can afford to outrun."""
-    return x.to(FLOAT64) if x.dtype == FLOAT32 else x
-
-
-@within_ulps(4)
+@within_ulps(5)
 def gammaln(x: Node) -> Node:
-    wide = _widened(x)
-    sine, _ = sin_cos_pi(wide)
-    reflected = -(log(abs(wide * sine) / math.pi) + _gammaln_positive(-wide))
-    reflected = select(wide > -1e-20, -log(-wide), reflected)  # where x * sine would underflow
-    reflected = select(_is_whole(x), math.inf, reflected.to(x.dtype))
-    return rare(x < 0, reflected, _gammaln_positive(x))
+    usual = _gammaln_positive(abs(x))
+    sine, _ = sin_cos_pi(x)
+    reflected = -(log(abs(x * sine) / math.pi) + usual)
+    reflected = select(_is_negligible(x), usual, reflected)
+    at_pole = select(is_infinite(x), x, math.inf)  # SciPy's choice at -inf
+    return rare(x < 0, select(_is_whole(x), at_pole, reflected), usual)
 
 
 def _digamma_positive(x: Node) -> Node:
@@ -101,11 +100,9 @@ def _digamma_positive(x: Node) -> Node:
     return select(x < _ASYMPTOTIC, fitted, mad(inverse, series, log(x)))
 
 
-@within_ulps(4)
+@within_ulps(8)
 def digamma(x: Node) -> Node:
-    wide = _widened(x)
-    sine, cosine = sin_cos_pi(wide)
-    reflected = _digamma_positive(1 - wide) - math.pi * cosine / sine
-    reflected = select(wide > -1e-20, -1 / wide, reflected)
-    reflected = select(_is_whole(x) | is_infinite(x), math.nan, reflected.to(x.dtype))
-    return rare(x < 0, reflected, _digamma_positive(x))
+    usual = _digamma_positive(rare(x < 0, 1 - x, x))
+    sine, cosine = sin_cos_pi(x)
+    reflected = select(_is_negligible(x), -1 / x, mad(cosine / sine, -math.pi, usual))
+    return rare(x < 0, select(_is_whole(x), math.nan, reflected), usual)

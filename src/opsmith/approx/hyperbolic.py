@@ -6,45 +6,45 @@ from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import fma, mad, ordered_sum, power_of_two, scale
 from opsmith.approx.exponential import exp_unscaled, reduce_by_ln2
 from opsmith.approx.logarithm import log, log1p_bounded
-from opsmith.approx.polynomial import piecewise_value, polynomial, table
+from opsmith.approx.polynomial import horner, piece_entries, polynomial, table
 from opsmith.graph.node import Node
-from opsmith.graph.primitives import at_least, at_most, copysign, rare, select, sqrt, target_has
-
-
-def _by_addition_formula(x: Node, sign: int) -> Node:
-    """(exp |x| + sign * exp -|x|) / 2, from sinh and cosh of n * ln 2 and of r.
-
-    The scaling by 2 ** n comes last, so nothing overflows before the result does.
-    """
-    n, r, head, tail = reduce_by_ln2(at_most(abs(x), x.format.max_exponent))
-    decay = power_of_two(mad(at_most(n, 40), -2, -1)) * sign
-    even, odd = 0.5 + decay, 0.5 - decay
-    square = r * r
-    sinh_rest = mad(r * square, polynomial("sinh", square), tail)
-    rest = mad(even * square, polynomial("cosh", square), odd * sinh_rest)
-    return scale(fma(odd, head, even) + rest, n)
+from opsmith.graph.primitives import at_least, at_most, copysign, rare, select, sqrt
 
 
 @within_ulps(2)
 def sinh(x: Node) -> Node:
-    return copysign(_by_addition_formula(x, -1), x)
+    """The addition formula for n * ln 2 + r. Scaling by 2 ** n last postpones overflow."""
+    n, r, head, tail = reduce_by_ln2(at_most(abs(x), x.format.max_exponent))
+    decay = power_of_two(mad(at_most(n, 40), -2, -1))
+    sinh_n, cosh_n = 0.5 - decay, 0.5 + decay
+    square = r * r
+    sinh_rest = mad(r * square, polynomial("sinh", square), tail)
+    rest = mad(sinh_n * square, polynomial("cosh", square), cosh_n * sinh_rest)
+    return copysign(scale(fma(cosh_n, head, sinh_n) + rest, n), x)
 
 
 @within_ulps(2)
 def cosh(x: Node) -> Node:
-    return _by_addition_formula(x, 1)
+    y, n = exp_unscaled(at_most(abs(x), x.format.max_exponent))
+    half = scale(y, n - 1)
+    return half + 0.25 / half
 
 
 @within_ulps(2)
 def tanh(x: Node) -> Node:
-    limit, stretch, small = table("tanh_domain", x)
+    """The addition formula for c + r, where a table has T = tanh c and a fraction gives tanh r.
+
+    With tanh r = r * A / (A + B), tanh x = T + (1 - T * T) * r * A / (A + B + T * r * A).
+    """
+    limit, stretch = table("tanh_domain", x)
     size = at_most(abs(x), limit)
-    if target_has("table"):
-        return copysign(piecewise_value("tanh_pieces", size, mad(size, stretch, 1)), x)
-    square = size * size
-    near_zero = mad(size * square, polynomial("tanh", square), size)
-    y, n = exp_unscaled(size + size)
-    return copysign(select(size < small, near_zero, 1 - 2 / mad(y, power_of_two(n), 1)), x)
+    centre, value = piece_entries("tanh_points", mad(size, stretch, 1))
+    r = size - centre
+    square = r * r
+    above, excess = (horner(square, row) for row in table("tanh", x))
+    excess = mad(value * r, above, square * excess)
+    step = mad(-r, excess / (above + excess), r)  # only a small correction to r is rounded
+    return copysign(mad(mad(-value, value, 1), step, value), x)
 
 
 def _far_out(x: Node, size: Node, usual: Node) -> Node:

@@ -18,10 +18,10 @@ from opsmith.graph.primitives import (
 
 
 def _angle(eighths: Node, series: str, t: Node, square: Node) -> Node:
-    """eighths * pi / 4 + t * (1 + square * P(square)), summed so that cancellation is exact."""
+    """eighths * pi / 4 + t * (1 + square * P(square))."""
     half_pi, half_pi_low, _ = table("half_pi", t)
     small = mad(t * square, polynomial(series, square), eighths * (half_pi_low / 2))
-    return fma(eighths, half_pi / 2, t) + small
+    return fma(eighths, half_pi / 2, t + small)
 
 
 def _fold_sine(x: Node) -> tuple[Node, Node, Node]:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from opsmith.codegen.builder import Function, Value, lanes_of, literal, vector_type
 from opsmith.codegen.expression import Override
 from opsmith.codegen.targets import Target
+from opsmith.graph.dtypes import FLOAT32
 from opsmith.graph.node import Node
 
 _CURRENT_ROUNDING = Value("i32", "4")
-# getmant's immediate: the interval [0.75, 1.5), no sign, and NaN for a negative argument.
-_MANTISSA_CONTROL = Value("i32", str(0b1111))
+# getmant's immediates, for [1, 2) and [0.75, 1.5). Both give NaN for a negative argument.
+_BINADE, _CENTRED = Value("i32", str(0b1100)), Value("i32", str(0b1111))
 
 
 def overrides(target: Target) -> dict[str, Override]:
@@ -17,7 +18,8 @@ def overrides(target: Target) -> dict[str, Override]:
         return {
             "scale": _masked("scalef"),
             "exponent": _masked("getexp"),
-            "mantissa": _masked("getmant", _MANTISSA_CONTROL),
+            "mantissa": _masked("getmant", _BINADE),
+            "centred_mantissa": _masked("getmant", _CENTRED),
             "lookup": _lookup_avx512,
         }
     return {"lookup": _lookup_avx2} if target.cpu == "x86-64-v3" else {}
@@ -80,9 +82,7 @@ def _choose(function: Function, index: Value, bit: int, parts: list[Value]) -> V
     return parts[0]
 
 
-def _lookup_avx512(function: Function, node: Node, args: Sequence[Value]) -> Value | None:
-    if node.dtype.kind != "f":
-        return None
+def _lookup_avx512(function: Function, node: Node, args: Sequence[Value]) -> Value:
     tables = _table_registers(node, 64)
     kind, is_single = tables[0].type, node.dtype.itemsize == 4
 
@@ -99,23 +99,16 @@ def _lookup_avx512(function: Function, node: Node, args: Sequence[Value]) -> Val
 
 
 def _lookup_avx2(function: Function, node: Node, args: Sequence[Value]) -> Value | None:
-    """Permute each register's worth of the table, and blend: faster than a gather."""
-    if node.dtype.kind != "f":
+    """Permute each register's worth of a float32 table, and blend: four times a gather's speed.
+
+    For float64, the portable code's four loads measured up to twice as fast as either.
+    """
+    if node.dtype != FLOAT32:
         return None
     tables = _table_registers(node, 32)
-    kind, floats, integers = tables[0].type, "<8 x float>", "<8 x i32>"
 
     def emit(index: Value) -> Value:
-        picks = function.convert("bitcast", index, integers)
-        if node.dtype.itemsize == 8:  # the permute moves 32-bit halves, so name both
-            picks = function.shuffle(picks, [0, 0, 2, 2, 4, 4, 6, 6])
-            halves = Value(integers, f"<{', '.join(['i32 0, i32 1'] * 4)}>")
-            picks = function.binary("or", function.binary("add", picks, picks), halves)
-        parts = []
-        for table in tables:
-            source = function.convert("bitcast", table, floats)
-            part = function.call(floats, "llvm.x86.avx2.permps", source, picks)
-            parts.append(function.convert("bitcast", part, kind))
-        return _choose(function, index, 3 if node.dtype.itemsize == 4 else 2, parts)
+        parts = [function.call(part.type, "llvm.x86.avx2.permps", part, index) for part in tables]
+        return _choose(function, index, 3, parts)
 
     return _by_register(function, node, args, emit)
