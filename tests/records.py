@@ -16,6 +16,8 @@ class Record:
     exact: Callable  # in mpmath, for finite arguments inside the domain
     peer: Callable  # what a NumPy or SciPy user would call; it also defines the special values
     typical: tuple[Range, ...]  # ordinary values of each operand
+    # Where terms cancel, their size: errors count in ULPs of this or the result, if that is larger.
+    cancelling: Callable = lambda *operands: 0.0
 
     def __str__(self) -> str:
         return self.name
@@ -43,6 +45,15 @@ def _exact_inv_yeo_johnson(y, lmbda):
 
 def _exact_logaddexp(a, b, base=mp.e):
     return max(a, b) + mp.log1p(mp.exp(-abs(a - b) * mp.log(base))) / mp.log(base)
+
+
+def _reflected(function):
+    """Negative arguments subtract from the function's value at 1 - x."""
+    return lambda x: np.where(x < 0, np.maximum(function(1 - x), 1), 0)
+
+
+def _larger_size(a, b):
+    return abs(np.maximum(a, b))
 
 
 def _by_sign(transform):
@@ -78,10 +89,16 @@ RECORDS = [
     Record("arccosh", mp.acosh, np.arccosh, ((1, 10),)),
     Record("arctanh", mp.atanh, np.arctanh, (_UNIT,)),
     Record("erf", mp.erf, special.erf, ((-3, 3),)),
-    Record("erfc", mp.erfc, special.erfc, ((-3, 5),)),
+    Record("erfc", lambda x: mp.erfc(max(-40, min(x, 40))), special.erfc, ((-3, 5),)),
     Record("gamma", mp.gamma, special.gamma, ((0.1, 20),)),
-    Record("gammaln", lambda x: mp.re(mp.loggamma(x)), special.gammaln, ((0.1, 30),)),
-    Record("digamma", mp.digamma, special.digamma, ((0.1, 30),)),
+    Record(
+        "gammaln",
+        lambda x: mp.re(mp.loggamma(x)),
+        special.gammaln,
+        ((0.1, 30),),
+        _reflected(special.gammaln),
+    ),
+    Record("digamma", mp.digamma, special.digamma, ((0.1, 30),), _reflected(special.digamma)),
     Record("sigmoid", mp.sigmoid, special.expit, (_CENTRED,)),
     Record("softplus", lambda x: _exact_logaddexp(x, 0), lambda x: np.logaddexp(x, 0), (_CENTRED,)),
     Record(
@@ -90,9 +107,13 @@ RECORDS = [
         lambda x: np.where(x > 0, x, np.expm1(x)),
         (_CENTRED,),
     ),
-    Record("logaddexp", _exact_logaddexp, np.logaddexp, (_CENTRED, _CENTRED)),
+    Record("logaddexp", _exact_logaddexp, np.logaddexp, (_CENTRED, _CENTRED), _larger_size),
     Record(
-        "logaddexp2", lambda a, b: _exact_logaddexp(a, b, 2), np.logaddexp2, (_CENTRED, _CENTRED)
+        "logaddexp2",
+        lambda a, b: _exact_logaddexp(a, b, 2),
+        np.logaddexp2,
+        (_CENTRED, _CENTRED),
+        _larger_size,
     ),
     Record(
         "box_cox",
