@@ -72,7 +72,7 @@ def _measure(
     calls = _our_calls(case, function, checker)
     peer_calls = dict(peers.contenders(case, peer_names))
     moves = floor.fastest_moves(
-        case.count * np.dtype(case.dtype).itemsize,
+        case.size * np.dtype(case.dtype).itemsize,  # within 1%, and shared by many cases
         reads=sum(operand.shape == case.shape for operand in case.operands),
         writes=len(checker.expected),
     )
