@@ -17,7 +17,8 @@ def run_code(code: str, cache: str | None = None) -> Any:
         output = subprocess.check_output(
             [sys.executable, "-c", code],
             cwd=Path(__file__).parents[1],
-            env=os.environ | {"OPSMITH_CACHE_DIR": cache or empty},
+            # An installed package has bytecode, so imports are timed with it.
+            env=os.environ | {"OPSMITH_CACHE_DIR": cache or empty, "PYTHONDONTWRITEBYTECODE": ""},
         )
     return json.loads(output)
 
