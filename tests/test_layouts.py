@@ -212,6 +212,14 @@ def test_out_that_overlaps_an_input(overlap, side):
     assert_same(memory, expected)
 
 
+def test_out_that_overlaps_itself_is_refused():
+    memory = np.zeros(10)
+    windows = np.lib.stride_tricks.sliding_window_view(memory, 3, writeable=True)
+    with pytest.raises(ValueError, match="elements overlap"):
+        ops.add(windows, 1, out=windows)
+    assert not memory.any()
+
+
 def test_several_outs_that_are_each_others_inputs():
     a, b = ordinary("f4", 1000), ordinary("f4", 1000, seed=1)
     expected = a + b, a - b

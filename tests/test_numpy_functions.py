@@ -48,6 +48,12 @@ def test_where_and_select(dtype):
     assert_calls_like_numpy(calls, *samples(dtype))
 
 
+def test_where_keeps_bfloat16_on_either_side_of_a_python_float():
+    """With the float first, ml_dtypes gives float32, although `0.5 * x` stays bfloat16."""
+    x = np.array([0, 2], bfloat16)
+    assert_same(ops.where(x > 1, 0.5, x), np.where(x <= 1, x, 0.5))
+
+
 def test_where_needs_both_choices():
     with pytest.raises(TypeError, match="both choices"):
         ops.where(np.ones(3) > 0)
@@ -130,8 +136,17 @@ def test_new_arrays(dtype):
         x if np.isrealobj(x) and not np.iscomplexobj(x) else None
         (y := np.zeros_like(x), np.copyto(y, x, where=x > 1))[0]
         (y := np.zeros_like(x, "i2"), np.copyto(y, 2.5))[0]
+        (y := np.zeros_like(x, "u2"), np.copyto(y, 7))[0]
+        (y := np.zeros_like(x, "u2"), np.copyto(y, -7))[0]
     """
     assert_calls_like_numpy(calls, *samples(dtype))
+
+
+@pytest.mark.parametrize("number", [2, 2.5])
+def test_functions_of_a_python_number_are_as_weak_as_numpys(number):
+    functions = [np.real, np.imag, np.copy, np.round, np.sqrt, np.zeros_like, np.nan_to_num]
+    formulas = {f.__name__: lambda x, number, f=f: x * f(number) for f in functions}
+    assert_like_numpy(formulas, ordinary("f4", 10), number)
 
 
 @each_kind_of_dtype
@@ -212,6 +227,10 @@ def test_activations_keep_a_float_dtype_and_nan(dtype):
 
     x = np.full(3, np.nan, dtype)
     assert_same(activations(x), (x,) * 5)
+
+
+def test_leaky_relu_without_a_slope_is_zero_at_minus_infinity():
+    assert ops.leaky_relu([-np.inf, np.inf], 0.0).tolist() == [0, np.inf]
 
 
 def test_activations_take_integers_as_float64():

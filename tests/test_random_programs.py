@@ -31,6 +31,13 @@ def converted(x, like):
     return x.astype(like.dtype)
 
 
+def where(condition, x, y):
+    """A Python float goes last, or ml_dtypes would widen a bfloat16 beside it, unlike us."""
+    if type(x) is float:
+        return np.where(np.logical_not(condition), y, x)
+    return np.where(condition, x, y)
+
+
 BY_OPERAND_COUNT = {
     1: [
         *(operator.neg, operator.invert, abs, np.square, np.sqrt, positive_zero(np.sign)),
@@ -44,7 +51,7 @@ BY_OPERAND_COUNT = {
         *(operator.lt, operator.ge, operator.eq, operator.ne, np.logical_and, np.logical_xor),
         *map(positive_zero, (np.maximum, np.minimum, np.fmax, np.fmin)),
     ],
-    3: [np.where, positive_zero(np.clip)],
+    3: [where, positive_zero(np.clip)],
 }
 NUMBERS = [0, 1, -1, 2, 3, 100, 0.5, -0.0, 0.1, 1e10, True]
 

@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
+from scipy import special
 
 import opsmith as ops
 from tests.arrays import (
@@ -64,11 +65,12 @@ def assert_ufuncs_like_numpy(ufuncs, operands):
 @pytest.mark.parametrize("name", UFUNCS)
 def test_each_real_ufunc_has_a_function_that_means_it(name):
     ufunc = UFUNCS[name]
-    operands = [np.ones(2, np.int32)] * ufunc.nin
-    ours, numpys = ops.explain(getattr(ops, name), *operands), ops.explain(ufunc, *operands)
+    operands = [np.ones(2, np.uint16)] * ufunc.nin
     assert name in ops.__all__
-    assert ours.graph.count(f"= {ufunc.__name__}(") == 1
-    assert len(numpys.steps) == len(ours.steps) and ours.kernels
+    for spelling in (getattr(ops, name), ufunc):
+        explanation = ops.explain(spelling, *operands)
+        assert f"= {ufunc.__name__}(" in explanation.graph
+        assert len(explanation.steps) == len(explanation.kernels) == 1
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -140,6 +142,29 @@ def test_negative_integer_powers_are_refused(exponent):
     with pytest.raises(ValueError, match="negative integer powers"):
         ops.power([1, 2], exponent, out=out)
     assert out.tolist() == [7, 7]
+
+
+def test_negative_integer_exponents_may_be_masked_out():
+    def masked(x):
+        y, is_valid = np.zeros_like(x), x >= 0
+        y[is_valid] = 3 ** x[is_valid]
+        return y
+
+    formulas = {
+        "mask": masked,
+        "where": lambda x: np.power(3, x, out=np.zeros_like(x), where=x >= 0),
+        "too few": lambda x: np.power(3, x, out=np.zeros_like(x), where=x != 0),
+    }
+    assert_like_numpy(formulas, ordinary("i4", 50))
+
+
+def test_the_square_of_booleans_has_numpys_dtype():
+    formulas = {"constant": lambda x, n: x**2, "argument": lambda x, n: (x**n, x ** (n + 1))}
+    assert_like_numpy(formulas, edge_values(bool), 2)
+
+
+def test_a_library_ufunc_gives_no_warning_for_a_number_that_overflows():
+    assert_like_numpy({"xlogy": lambda x: special.xlogy(1e300, x)}, ordinary("f4", 10))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -154,16 +154,26 @@ def _targets(trace: Trace, out: Any) -> tuple[int, ...]:
         check_array(array, name)
         if not array.flags.writeable:
             raise ValueError(f"{name} is read-only; pass a writable array, or leave out= out")
-        if array.size and any(
-            n > 1 and not s for n, s in zip(array.shape, array.strides, strict=True)
-        ):
-            raise ValueError(f"{name} is a broadcast view, whose elements overlap; pass a copy")
+        if _may_overlap_itself(array):
+            raise ValueError(
+                f"{name} is a broadcast view or a window, whose elements overlap; pass a copy"
+            )
         guard.test, guard.is_written = Test.ARRAY, True
         return position
 
     if out is None:
         return ()
     return items_of(trace, _OUT, target) if type(out) is tuple else (target(_OUT),)
+
+
+def _may_overlap_itself(array: np.ndarray) -> bool:
+    """False where each axis steps past all that the finer ones span, as in any slice."""
+    span = array.itemsize
+    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if array.size and extent > 1 and stride < span:
+            return True
+        span += stride * (extent - 1)
+    return False
 
 
 def _take_apart(result: Any, leaves: list[Any]) -> Any:

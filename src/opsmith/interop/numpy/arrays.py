@@ -154,7 +154,7 @@ class TracedArray(NumPyTracer):
         return refuse if callable(getattr(np.ndarray, name)) else refuse()
 
     def __pow__(self, exponent: Any) -> Any:
-        is_square = type(exponent) is int and exponent == 2  # which matters for booleans' dtype
+        is_square = isinstance(exponent, int) and exponent == 2  # which changes booleans' dtype
         return np.square(self) if is_square else np.power(self, exponent)
 
     def __len__(self) -> int:

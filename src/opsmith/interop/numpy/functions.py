@@ -44,13 +44,12 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.ndim: lambda a: a.ndim if not a.is_weak else 0,
     np.size: lambda a, axis=None: math.prod(np.shape(a)) if axis is None else a.shape[axis],
     np.real: lambda val: val,
-    np.imag: lambda val: np.zeros_like(val),
+    np.imag: lambda val: val.imag,
     np.isrealobj: lambda x: True,
     np.iscomplexobj: lambda x: False,
     np.isposinf: lambda x, out=None: np.equal(x, math.inf, out=out),
     np.isneginf: lambda x, out=None: np.equal(x, -math.inf, out=out),
     np.fix: lambda x, out=None: np.trunc(x, out=out),
-    np.copyto: lambda dst, src, casting="same_kind", where=True: write(dst, src, where, casting),
 }
 
 
@@ -79,13 +78,15 @@ def array_function(_: Tracer, function: Callable[..., Any], __: Any, args: Any, 
     return function(*known(args), **{name: known(value) for name, value in kwargs.items()})
 
 
-@_stands_for(np.result_type)
-def _result_type(*values: Any) -> Any:
-    def example(tracer: Tracer) -> Any:
-        kind = kind_of(tracer)
-        return kind() if isinstance(kind, type) else kind
+def _example(operand: Any) -> Any:
+    """A value that promotes as `operand` does, with which to ask NumPy for a dtype."""
+    kind = kind_of(operand)
+    return kind(1) if isinstance(kind, type) else np.empty(0, kind)
 
-    return np.result_type(*(example(x) if isinstance(x, Tracer) else x for x in values))
+
+@_stands_for(np.result_type)
+def _result_type(*values: Any) -> DType:
+    return np.result_type(*(_example(x) if isinstance(x, Tracer) else x for x in values))
 
 
 @_stands_for(np.astype)
@@ -104,6 +105,11 @@ def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
 @_stands_for(np.copy)
 def _copy(a: Any, order: str = "K", subok: bool = False) -> Any:
     return traced(a.node, [a])
+
+
+@_stands_for(np.copyto)
+def _copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
+    write(dst, src, where, casting)
 
 
 @_stands_for(np.where)
@@ -142,9 +148,8 @@ def _limited(x: Any, min: Any, max: Any, dtype: Any = None) -> Any:
         ufunc, limit = (np.minimum, high) if low is None else (np.maximum, low)
         return call_ufunc(ufunc, x, limit, dtype=dtype)
     # NumPy keeps the ufunc behind np.clip private, so a call on nothing finds its dtype.
-    kinds = map(kind_of, (x, low, high))
-    examples = [kind() if isinstance(kind, type) else np.empty(0, kind) for kind in kinds]
-    dtype = check_dtype(np.clip(*examples, dtype=dtype).dtype, "the result of clip")
+    nothing = np.clip(_example(x), _example(low), _example(high), dtype=dtype)
+    dtype = check_dtype(nothing.dtype, "the result of clip")
     return apply(_CLIP, [x, low, high], [dtype] * 4)
 
 

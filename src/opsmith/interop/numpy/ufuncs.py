@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from opsmith.approx.power import LONGEST_CHAIN
-from opsmith.graph.dtypes import INT64, DType
+from opsmith.graph.dtypes import BOOL, INT64, DType
 from opsmith.graph.node import Node
-from opsmith.graph.operator import Library, Operator
+from opsmith.graph.operator import WHERE, Library, Operator
 from opsmith.interop.numpy.promotion import (
     apply,
     as_operand,
@@ -34,14 +34,19 @@ _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.g
 _EXACT_EXPONENTS = (-1, 0, 0.5, 1, 2)
 
 
-def call_ufunc(ufunc: np.ufunc, *values: Any, dtype: Any = None, casting: str = "same_kind") -> Any:
+def call_ufunc(
+    ufunc: np.ufunc, *values: Any, dtype: Any = None, casting: str = "same_kind", where: Any = True
+) -> Any:
+    """The results, of which the caller will keep only those at `where`."""
     convert = as_strong if ufunc.nin == 1 else as_operand  # a lone number has nothing to adapt to
     operands = [convert(x, f"operand {i} of {ufunc.__name__}") for i, x in enumerate(values, 1)]
     if ufunc in _COMPARISONS:
         operands = _comparable(*operands)
     dtypes = loop_dtypes(ufunc, operands, dtype, casting)
     if ufunc in (np.power, np.float_power):
-        operands[1] = _exponent(operands[0], operands[1], dtypes[1])
+        operands[1] = _exponent(operands[0], operands[1])
+        if dtypes[1].kind == "i":
+            operands[1] = _non_negative(operands[1], where)
 
     name, inputs, outputs = ufunc.__name__, dtypes[: ufunc.nin], dtypes[ufunc.nin :]
     homes = (np, sys.modules.get("scipy.special"))
@@ -65,7 +70,7 @@ def array_ufunc(_: Tracer, ufunc: np.ufunc, method: str, *values: Any, **options
         raise trace.refuse(f"pass {', '.join(options)} to {ufunc.__name__}", "use dtype= or astype")
     if where is not True and out is None:
         raise trace.refuse(f"pass where= without out= to {ufunc.__name__}", "use np.where")
-    results = call_ufunc(ufunc, *values, dtype=dtype, casting=casting)
+    results = call_ufunc(ufunc, *values, dtype=dtype, casting=casting, where=where)
     return write_results(results, out, where, casting)
 
 
@@ -77,10 +82,14 @@ def call_library(
 ) -> list[Any]:
     """The results of an elementwise function that runs between kernels."""
     trace = trace_for(*operands)
-    args = tuple(
-        node_of(trace, x, dtype) if isinstance(x, Tracer) else trace.fixed(np.asarray(x, dtype)[()])
-        for x, dtype in zip(operands, inputs, strict=True)
-    )
+
+    def argument(x: Any, dtype: DType) -> Node:
+        if isinstance(x, Tracer):
+            return node_of(trace, x, dtype)
+        with np.errstate(all="ignore"):
+            return trace.fixed(np.asarray(x, dtype)[()])
+
+    args = tuple(argument(x, dtype) for x, dtype in zip(operands, inputs, strict=True))
     call = trace.record("library", outputs[0], args, Library(function, len(outputs)))
     return [
         traced(Node("result", dtype, (call,), position, call.shape), operands)
@@ -101,8 +110,8 @@ def _comparable(a: Any, b: Any) -> list[Any]:
     return [within(a, b), within(b, a)]
 
 
-def _exponent(base: Any, exponent: Any, dtype: DType) -> Any:
-    """A constant where that makes a power cheap, and a check where NumPy would raise."""
+def _exponent(base: Any, exponent: Any) -> Any:
+    """The exponent as a constant, where that makes a power cheap."""
     kind = kind_of(exponent)
     if isinstance(exponent, Tracer) and exponent.is_weak and not isinstance(kind_of(base), type):
         special = range(-LONGEST_CHAIN, LONGEST_CHAIN + 1) if kind is int else _EXACT_EXPONENTS
@@ -113,13 +122,23 @@ def _exponent(base: Any, exponent: Any, dtype: DType) -> Any:
         halves = 2 * float(exponent)
         if abs(halves) <= 2 * LONGEST_CHAIN and halves.is_integer():
             trace_for().bake(float(exponent))
+    return exponent
 
-    if dtype.kind != "i" or strong(kind).kind != "i":
+
+def _non_negative(exponent: Any, where: Any) -> Any:
+    """The exponent of an integer power, once checked at the elements that NumPy would compute."""
+    dtype = strong(kind_of(exponent))
+    if dtype.kind != "i":
         return exponent
-    if kind is int or not isinstance(exponent, Tracer):
+    is_traced_array = isinstance(exponent, Tracer) and not exponent.is_weak
+    if is_traced_array and exponent.mask is not None:
+        where = traced(exponent.mask, [exponent])
+    elif where is True and not is_traced_array:
         _check_exponents(relative_to(exponent, [0]))
         return exponent
-    return call_library(_check_exponents, [exponent], [strong(kind)], [strong(kind)])[0]
+    if where is not True:
+        exponent = apply(WHERE, [as_operand(where), exponent, 0], [BOOL, dtype, dtype, dtype])
+    return call_library(_check_exponents, [exponent], [dtype], [dtype])[0]
 
 
 def _check_exponents(exponents: Any) -> Any:

@@ -8,13 +8,14 @@ import numpy as np
 from opsmith.graph.dtypes import BOOL, is_narrow_float
 from opsmith.graph.node import Node
 from opsmith.graph.operator import BROADCAST, WHERE
-from opsmith.interop.numpy.promotion import as_operand, kind_of, node_of, strong, traced
+from opsmith.interop.numpy.promotion import as_operand, kind_of, node_of, traced
 from opsmith.tracing.trace import Trace, Tracer, trace_for
 
 
 def fitted(trace: Trace, value: Any, target: Node, name: str, casting: Any = "same_kind") -> Node:
     """`value` in the dtype and shape of `target`, if NumPy would store it there."""
-    dtype = strong(kind_of(value))
+    kind = kind_of(value)
+    dtype = np.result_type(target.dtype, kind()) if isinstance(kind, type) else kind
     # NumPy does not know bfloat16 for a float, so it would refuse what it allows for float16.
     if not np.can_cast(
         dtype, np.float16 if is_narrow_float(target.dtype) else target.dtype, casting
