@@ -11,6 +11,7 @@ test: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q
+	$(BIN)/python -m tests.other_cpus
 
 bench: .venv/has-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ARGS)

@@ -21,6 +21,7 @@ from opsmith.graph.primitives import eager_args
 
 # Time in units of one vector instruction, for primitives that take several.
 _COSTS = {"const": 0, "bitcast": 0, "div": 8, "sqrt": 10, "rem": 100, "repeat": 200}
+_QUICK_TO_COMPILE = 850  # instructions, which take LLVM about 30 ms
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class _KernelWriter:
         busy = [node for node in (*self.loads, *self.hot, *self.results) if node.op != "const"]
         self.lanes = target.register_bytes // _lane_bytes(busy)
         cost = sum(_COSTS.get(node.op, 1) * max(node.dtype.itemsize, 4) for node in busy)
-        self.copies = _interleaving(len(busy))
+        self.copies = _interleaving(self.hot, len(walk(self.results)))
 
         if any(node.op != "load" for node in self.uniforms):
             self._write_uniforms()
@@ -211,8 +212,14 @@ def _lane_bytes(nodes: list[Node]) -> int:
     return max(min(floats), 4) if floats else max(integers, default=8)
 
 
-def _interleaving(instructions: int) -> int:
-    """Vectors in a block. More hide more latency, but cost registers and compile time."""
-    if 12 < instructions <= 100:  # any shorter, and the processor overlaps blocks by itself
-        return 8
-    return 4 if instructions <= 300 else 2 if instructions <= 1000 else 1
+def _interleaving(hot: list[Node], total: int) -> int:
+    """Vectors in a block. More hide more latency, but each is more code to compile."""
+    hot = [node for node in hot if node.op != "const"]
+    if len(hot) <= 10:  # the processor overlaps such short blocks by itself
+        return 4
+    depths: dict[Node, int] = {}
+    for node in hot:
+        depths[node] = 1 + max((depths.get(arg, 0) for arg in eager_args(node)), default=0)
+    is_one_chain = 2 * max(depths.values()) > len(hot)  # with nothing else to overlap
+    least = 4 if is_one_chain and len(hot) <= 4000 else 2
+    return next((n for n in (8, 4) if n * len(hot) + total <= _QUICK_TO_COMPILE), least)

@@ -75,7 +75,9 @@ class Code:
                 code = object_code(emit(target), target, tidy)
                 disk_cache.write(key, code)
             # An engine each, because a shared one never gives memory back.
-            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(target))
+            with llvm.parse_assembly("") as empty:
+                self._engine = llvm.create_mcjit_compiler(empty, _machine(target))
+                self._engine.remove_module(empty)  # or it would be compiled, in a millisecond
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
 
