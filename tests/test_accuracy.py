@@ -24,7 +24,9 @@ from tests.ulps import (
 )
 
 BY_NAME = {record.name: record for record in RECORDS}
-COMPOSITES = {"gamma", "gammaln", "digamma", "logaddexp", "logaddexp2", "box_cox", "yeo_johnson"}
+TRANSFORMS = ["box_cox", "inv_box_cox", "yeo_johnson", "inv_yeo_johnson"]
+COMPOSITES = {"gamma", "gammaln", "digamma", "logaddexp", "logaddexp2", *TRANSFORMS}
+TRANSFORMED_TO_ZERO = {"box_cox": 1, "yeo_johnson": 0}
 SPECIAL = [0.0, -0.0, 0.5, -0.5, 1, -1, 2, -2, 3, -3, np.inf, -np.inf, np.nan]
 
 each_record = pytest.mark.parametrize("record", RECORDS, ids=str)
@@ -93,6 +95,11 @@ def test_float32_densely(record):
 def test_special_values(record, dtype):
     operands = combinations(*[np.array(SPECIAL, dtype)] * len(record.typical))
     expected = quietly(record.peer, *(x.astype(np.float64) for x in operands)).astype(dtype)
+    if record.name in TRANSFORMED_TO_ZERO:
+        # SciPy multiplies a zero logarithm by an infinite lambda. Caffe2 has the limit, as we do.
+        is_limit = (operands[0] == TRANSFORMED_TO_ZERO[record.name]) & np.isinf(operands[1])
+        x, lmbda = (operand[is_limit] for operand in operands)
+        expected[is_limit] = 0 / lmbda if record.name == "box_cox" else x
     assert_special_values(ours(record)(*operands), expected, operands)
 
 
@@ -143,6 +150,12 @@ def test_never_beyond_one(name, dtype):
 
 
 @each_dtype
+def test_power_where_it_magnifies_the_logarithms_error_most(dtype):
+    x = np.linspace(0.9, 1.13, 2000, dtype=dtype)
+    assert_accurate(BY_NAME["power"], [x, -0.99 * np.finfo(dtype).maxexp / np.log2(x)])
+
+
+@each_dtype
 def test_constant_exponents(dtype):
     """Whole and half exponents have formulas of their own."""
     exponents = [0, 1, 2, 3, 4, 5, 7, 16, -1, -2, -3, -16]
@@ -168,7 +181,7 @@ def test_division_is_exact(name, dtype):
         assert_same(getattr(ops, name)(a, b), quietly(getattr(np, name), a, b), name, (a, b))
 
 
-@pytest.mark.parametrize("name", ["box_cox", "inv_box_cox", "yeo_johnson", "inv_yeo_johnson"])
+@pytest.mark.parametrize("name", TRANSFORMS)
 @each_dtype
 def test_zero_tiny_and_mixed_lambdas(name, dtype):
     info = np.finfo(dtype)

@@ -89,8 +89,9 @@ def expm1(x: Node) -> Node:
 
 @within_ulps(2)
 def sigmoid(x: Node) -> Node:
-    """1 / (1 + exp(-x)), with the two roundings of the denominator merged into one."""
-    # Scaled by 2 ** -n, which underflows only as the result does.
-    n, r, q = exp_parts(at_least(at_most(-x, x.format.max_exponent), -by_width(x, 20, 40)))
+    """1 / (1 + exp(-x))."""
+    # Both sides are scaled by 2 ** -n, which underflows only as the result does. The denominator
+    # adds its larger term last, so that only one rounding counts.
+    n, r, q = exp_parts(-at_most(at_least(x, -x.format.max_exponent), by_width(x, 20, 40)))
     unit = scale(x.like(1), -n)
     return unit / (fma(r, q, at_most(unit, 1)) + at_least(unit, 1))

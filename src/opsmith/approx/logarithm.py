@@ -1,6 +1,7 @@
 """Logarithms.
 
-All write x as (1 + f) * 2 ** e with f in [-0.25, 0.5), so that log x = e * ln 2 + log1p(f).
+They write x as (1 + f) * 2 ** e with f in [-0.25, 0.5), so that log x = e * ln 2 + log1p(f).
+Powers need more precision than that gives, and shrink f further with a table.
 """
 
 import math
@@ -14,7 +15,7 @@ from opsmith.graph.primitives import copysign, lookup, rare, select
 
 
 def _atanh_form(name: str, f: Node, addend: Node) -> tuple[Node, Node]:
-    """(s, t + addend) with log1p(f) = 2 atanh(s) = s * (2 + t), which needs a third of the terms.
+    """(s, t + addend) with log1p(f) = 2 atanh(s) = s * (2 + t), a far shorter series.
 
     Since 2 s = f - s * f, an addend of -f gives two factors of log1p(f) - f.
     """
@@ -51,7 +52,7 @@ def log(x: Node) -> Node:
 def _fraction_in_base(name: str, f: Node) -> Node:
     factor, factor_low = table(name, f)
     a, b = _curvature(f)
-    return fma(f, factor, mad(a * b, factor, f * factor_low))
+    return fma(f, factor, fma(a * b, factor, f * factor_low))
 
 
 @within_ulps(2)
@@ -94,7 +95,7 @@ def reduce_by_table(name: str, x: Node) -> tuple[Node, Node, Node, Node]:
     head + tail is -log c from the named table, and the head is short.
     """
     m, e = decompose(x, centred=False)
-    index = m.bits >> x.format.fraction_bits - 4
+    index = mad(m, *table("log_position", x)).bits >> x.format.fraction_bits - 4
     rows = table("log_reciprocals", x), *table(name, x)
     c, head, tail = (lookup(row, index, x) for row in rows)
     return e, fma(m, c, -1), head, tail
