@@ -19,9 +19,9 @@ def _private_cache(tmp_path_factory):
 def _calls_of(monkeypatch, owner, name):
     calls, original = [], getattr(owner, name)
 
-    def counted(*args):
+    def counted(*args, **kwargs):
         calls.append(name)
-        return original(*args)
+        return original(*args, **kwargs)
 
     monkeypatch.setattr(owner, name, counted)
     return calls

@@ -85,18 +85,33 @@ def test_what_cannot_be_traced(function, words):
     assert signal.flags.writeable
 
 
-def test_a_large_array_cannot_change_after_it_is_read():
-    weights = np.ones(100_000)
+@pytest.mark.parametrize("size", [10, 200_000])
+def test_an_argument_cannot_be_written_by_another_name(size):
+    state = np.ones(size)
 
     def function(x):
-        y = x * weights
-        weights[0] = 5
+        y = x * 2
+        state[:] *= 3
         return y
 
-    with pytest.raises(TypeError, match="write to an array that the result reads"):
-        ops.fuse(function)(np.ones(1))
-    assert weights[0] == 1
-    assert weights.flags.writeable
+    with pytest.raises(TypeError, match="write to x"):
+        ops.fuse(function)(state[1:])
+
+
+def test_a_refusal_cannot_be_caught():
+    def function(x):
+        try:
+            return x.cumsum()
+        except Exception:
+            return x
+
+    with pytest.raises(TypeError, match="cumsum"):
+        ops.fuse(function)(X)
+
+
+def test_a_function_with_its_own_out_must_return_it():
+    with pytest.raises(TypeError, match="return out"):
+        ops.fuse(lambda x, out=None: x + 1)(X, out=X.copy())
 
 
 @pytest.mark.parametrize("function", [ops.exp, ops.fuse(lambda x: x * 2)], ids=["exp", "fused"])

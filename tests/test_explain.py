@@ -23,6 +23,11 @@ def test_a_library_step_lies_between_kernels():
     assert "2. library call of j0" in str(explanation)
 
 
+def test_what_python_needed_is_named():
+    explanation = ops.explain(lambda x, n: sum(x / len(x) for _ in range(n)), X, 2)
+    assert str(explanation).endswith("Traced once for each shape of x and value of n")
+
+
 def test_repeats_are_computed_once():
     assert ops.explain(lambda x: np.exp(x) / (1 + np.exp(x)), X).graph.count("exp(") == 1
 

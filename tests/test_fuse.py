@@ -1,6 +1,7 @@
 """Fused code means what it meant unfused."""
 
 import collections
+import copy
 import functools
 import inspect
 import math
@@ -102,6 +103,7 @@ def quiet(x):
         lambda x: np.exp(scipy.special.gammainc(2, abs(x))) * scipy.special.j0(x),
         lambda x: scipy.special.airy(x / 2),
         lambda x: (x,),
+        lambda x: copy.deepcopy(x) if np.iterable(x) else -x,
         lambda x: sum(c * x**i for i, c in enumerate((1.0, 0.5, 0.25))),
     ],
 )
@@ -119,6 +121,7 @@ def test_matches_unfused(function, x):
         lambda x, a: x + 1 if a > 0 else x - max(a, -2),
         lambda x, a: x + 0.9 ** min(a, 50),
         lambda x, a: x * np.float32(a) + np.ndim(a) + np.isscalar(a),
+        lambda x, a: x + (type(a) is int) + hasattr(a, "__len__"),
     ],
 )
 def test_scalar_arguments(function, number):
@@ -163,8 +166,63 @@ def test_new_numbers_and_lengths_need_no_trace(traces):
     assert len(traces) == 1
 
 
+def test_arithmetic_and_branches_among_numbers_need_no_trace(traces):
+    def function(x, low, high, t, level):
+        scale = math.sqrt(abs(high - low)) / (2 * t + 1) if low < high else 1.0
+        return x * scale + level if level > 0 else x
+
+    fused = ops.fuse(function)
+    for t in range(1, 20):
+        args = (X, 0.1 * t, 0.3 * t, t, np.float64(t))
+        assert_array_equal(fused(*args), function(*args))
+    assert len(traces) == 1
+
+
+def test_a_new_lambda_needs_no_trace(traces):
+    fused = ops.fuse(lambda x, activation: activation(x) + 1)
+    for slope in np.linspace(0.1, 0.9, 9).tolist():
+        assert_array_equal(fused(X, lambda x, slope=slope: x * slope), X * slope + 1)
+    assert len(traces) == 2  # the second finds that the slope changes
+
+
+def test_python_raises_among_numbers_whatever_came_before():
+    def function(x, a, b):
+        try:
+            return x * (1 / (a - b))
+        except ZeroDivisionError:
+            return x * 10.0**a
+
+    fused = ops.fuse(function)
+    for a, b in [(1.0, 2.0), (2.0, 2.0), (3.0, 1.0)]:
+        assert_array_equal(fused(X, a, b), function(X, a, b))
+    with pytest.raises(OverflowError):
+        fused(X, 400.0, 400.0)
+
+
+def test_floats_compile_nothing_where_every_call_is_traced(kernels):
+    seen = []
+    fused = ops.fuse(lambda x, a: seen.append(a) or x * a - 0.21875)
+    for a in (1.5, 2.5, 3.5):
+        assert_array_equal(fused(X, a), X * a - 0.21875)
+    assert (seen, len(kernels)) == ([1.5, 2.5, 3.5], 1)
+
+
+def test_a_function_with_its_own_out_reads_it():
+    @ops.fuse
+    def accumulate(x, out=None):
+        out = np.zeros_like(x) if out is None else out
+        out += x
+        return out
+
+    total = accumulate(X)
+    for count in (2, 3):
+        assert accumulate(X, out=total) is total
+        assert_allclose(total, count * X)
+    agree(lambda x: accumulate(x, out=x * 2), X)
+
+
 def test_a_number_that_python_needs_compiles_only_twice(kernels):
-    fused = ops.fuse(lambda x, dt: x * math.sqrt(dt))
+    fused = ops.fuse(lambda x, dt: x * math.sqrt(float(dt)))
     for dt in np.linspace(0.1, 0.9, 20).tolist():
         assert_array_equal(fused(X, dt), X * math.sqrt(dt))
     assert len(kernels) == 2
@@ -203,6 +261,8 @@ def test_lists():
     for p in ([1.0, 2.0, 3.0], [4.0, 5.0, 6.0]):
         assert_array_equal(horner(X32, p), horner.__wrapped__(X32, p), strict=True)
     agree(lambda arrays: arrays[0] + arrays[1], [X, X32])
+    agree(lambda pair: pair[0] * pair[1], [2.0, X])
+    agree(lambda x, p: np.polyval(p + [0.0], x), X, [1.0, 2.0])  # noqa: RUF005
 
 
 def test_results_of_several_shapes_and_containers():

@@ -35,6 +35,12 @@ GUARDED = {
     "string": ("A = 'up'; f = lambda x: x if A == 'up' else -x", "A = 'down'"),
     "none": ("A = None; f = lambda x: x if A is None else x * A", "A = 2"),
     "enum": ("E = enum.Enum('E', 'a b'); A = E.a; f = lambda x: x * A.value", "A = E.b"),
+    "enum attribute": ("A = enum.Enum('E', 'a').a; A.k = 2; f = lambda x: x * A.k", "A.k = 3"),
+    "named tuple's class": (
+        "import collections; T = collections.namedtuple('T', 'a'); T.k = 2; t = T(1)\n"
+        "f = lambda x: x * t.k",
+        "T.k = 3",
+    ),
     "cell": ("f = (lambda a: lambda x: x * a)(2)", "f.__closure__[0].cell_contents = 3"),
     "default": ("def f(x, a=2): return x * a", "f.__defaults__ = (3,)"),
     "keyword default": ("def f(x, *, a=2): return x * a", "f.__kwdefaults__['a'] = 3"),
@@ -75,6 +81,13 @@ RETRACED = {
     ),
     "property": (BOX + "Box.p = property(Box.get); f = lambda x: x * box.p", "box.a = 3", "box.p"),
     "getattr": (BOX + "f = lambda x: x * getattr(box, 'b', 1)", "box.b = 3", "calls getattr"),
+    "dict key": (BOX + "D = {box: 1}; f = lambda x: x * sum(k.a for k in D)", "box.a = 3", "D, a"),
+    "arithmetic caught": (
+        "from fractions import Fraction; A = Fraction(2)\n"
+        "def f(x):\n  try: return x * float(A * 2)\n  except TypeError: return x",
+        "A = Fraction(3)",
+        "A, a Fraction",
+    ),
     "set": ("S = {1}; f = lambda x: x * len(S)", "S.add(2)", "S, a set"),
     "identity": (BOX + "b = box; f = lambda x: x if b is box else -x", "b = Box()", "`is`"),
     "globals": ("A = 2; f = lambda x: x * globals()['A']", "A = 3", "calls globals"),
@@ -144,14 +157,28 @@ def test_random_numbers_are_drawn_anew():
         assert_array_equal(fused(X), X + twin.random(8) + twin.random())
 
 
-def test_a_local_array_keeps_the_value_that_it_had():
+@pytest.mark.parametrize("size", [8, 100_000])
+def test_a_local_array_keeps_the_value_that_it_had(size):
     def function(x):
-        weights = np.ones(8)
-        y = x * weights
-        weights[0] = 5
-        return y + weights
+        weights, total = np.zeros((size, 1)), 0
+        for _ in range(3):
+            weights[-1] += 1
+            total = total + x * weights[:, 0]
+        return total
 
-    assert_array_equal(ops.fuse(function)(X), function(X))
+    assert_array_equal(ops.fuse(function)(np.ones(size)), function(np.ones(size)))
+
+
+def test_numbers_that_the_function_stores_are_real():
+    clock = types.SimpleNamespace(t=0.0)
+
+    @ops.fuse
+    def step(x, dt):
+        clock.t += dt
+        return x + clock.t
+
+    assert_array_equal([step(X, 0.5), step(X, 0.25)], [X + 0.5, X + 0.75])
+    assert type(clock.t) is float
 
 
 def test_instances_share_a_trace_and_are_not_kept(traces):
@@ -173,12 +200,12 @@ def test_instances_share_a_trace_and_are_not_kept(traces):
     assert len(traces) == 1
 
 
-def test_a_changing_global_compiles_only_twice(kernels):
+def test_a_changing_global_is_traced_only_twice(kernels, traces):
     namespace = module("f = ops.fuse(lambda x: x * A + 0.125)")
     for step in range(20):
         namespace["A"] = 1.5 + step
         assert_array_equal(namespace["f"](X), X * (1.5 + step) + 0.125)
-    assert len(kernels) == 2
+    assert len(kernels) == len(traces) == 2
 
 
 def test_a_deleted_global_is_missed():

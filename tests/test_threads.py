@@ -71,6 +71,28 @@ def test_a_fork_works_with_threads_even_during_a_compile(python):
     assert python(program, OPSMITH_NUM_THREADS=2)().split() == ["0"] * 6
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_ctrl_c_during_a_compile_is_raised_after_it(python):
+    program = """
+        import signal, llvmlite.binding as llvm
+        x, steps, emit = np.ones(3), [], llvm.TargetMachine.emit_object
+        ops.exp(x)
+
+        def interrupted(machine, module):
+            signal.raise_signal(signal.SIGINT)
+            steps.append("went on")
+            return emit(machine, module)
+
+        llvm.TargetMachine.emit_object = interrupted
+        try:
+            ops.sin(x)
+        except KeyboardInterrupt:
+            llvm.TargetMachine.emit_object = emit
+            print(*steps, ops.sin(x - 1))
+    """
+    assert python(program, OPSMITH_CACHE_DIR=os.devnull)() == "went on [0. 0. 0.]"
+
+
 def test_exit_with_work_in_flight(python):
     program = """
         import threading, time

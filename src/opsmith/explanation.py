@@ -21,7 +21,7 @@ from opsmith.tracing.sandbox import compiled_behind
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelReport:
     """One pass over memory. `strategy` names the way in which it walks its operands."""
 
     spec: KernelSpec
@@ -45,22 +45,24 @@ class Kernel:
 @dataclass(frozen=True)
 class Explanation:
     graph: str
-    steps: tuple[Kernel | str, ...]
+    steps: tuple[KernelReport | str, ...]
     reason: str | None  # why the function is traced at every call, if it is
+    pinned: tuple[str, ...]  # what Python needed to know of the arguments
 
     @property
-    def kernels(self) -> list[Kernel]:
-        return [step for step in self.steps if isinstance(step, Kernel)]
+    def kernels(self) -> list[KernelReport]:
+        return [step for step in self.steps if isinstance(step, KernelReport)]
 
     def __repr__(self) -> str:
         steps = "\n".join(f"{number}. {step}" for number, step in enumerate(self.steps, 1))
-        tracing = f"at every call, because {self.reason}" if self.reason else "once"
+        tracing = f"once for each {' and '.join(self.pinned)}" if self.pinned else "once"
+        tracing = f"at every call, because {self.reason}" if self.reason else tracing
         graph, steps = (textwrap.indent(text, "  ") for text in (self.graph, steps))
         return f"Graph\n{graph}\nSteps\n{steps}\nTraced {tracing}"
 
 
 def explain(
-    function: Callable[..., Any], /, *args: Any, target: str | None = None, **kwargs: Any
+    function: Callable[..., Any], /, *args: Any, target: Any = None, **kwargs: Any
 ) -> Explanation:
     """What `fuse(function)(*args, **kwargs)` would run, on this CPU or on `target`.
 
@@ -75,10 +77,12 @@ def explain(
       1. kernel for x86-64-v3 over (5,): 1 in, 1 out, flat loop
     Traced once
     """
+    if not isinstance(target, str | None):  # a loss function's own parameter, say
+        kwargs["target"], target = target, None
     cpu = targets.host() if target is None else targets.named(target)
     compiled = compiled_behind(function) or Compiled(function, is_closed=False)
     out = kwargs.pop("out", None)
-    capture = compiled.capture(compiled.prepare(args, kwargs, out))
+    capture = compiled.capture(compiled.request(args, kwargs, out))
     steps = [
         _kernel(step, capture, cpu)
         if isinstance(step, KernelStep)
@@ -86,10 +90,15 @@ def explain(
         for step in program_for(capture.outputs).steps
     ]
     graph = describe(_with_names(capture.outputs, capture.trace.names))
-    return Explanation(graph, tuple(steps), capture.trace.reason)
+    pinned = tuple(
+        f"{'shape' if guard.is_array else 'value'} of {name}"
+        for guard, name in zip(capture.trace.guards, capture.trace.names, strict=True)
+        if guard.is_pinned and name not in capture.trace.numbers.captured
+    )
+    return Explanation(graph, tuple(steps), capture.trace.reason, pinned)
 
 
-def _kernel(step: KernelStep, capture: Capture, target: targets.Target) -> Kernel:
+def _kernel(step: KernelStep, capture: Capture, target: targets.Target) -> KernelReport:
     values = capture.trace.values
     sources = []
     for node in step.inputs:
@@ -99,7 +108,7 @@ def _kernel(step: KernelStep, capture: Capture, target: targets.Target) -> Kerne
     outs = dict(zip(capture.outputs, capture.targets, strict=False))
     layouts = layouts_of(Work(step.body, sources, [*map(outs.get, step.outputs)], True), values)
     nest = layouts.nest()
-    return Kernel(spec_for(step.body, nest), target, layouts.shape, nest.strategy)
+    return KernelReport(spec_for(step.body, nest), target, layouts.shape, nest.strategy)
 
 
 def _with_names(outputs: Sequence[Node], names: Sequence[str]) -> tuple[Node, ...]:

@@ -1,27 +1,20 @@
 """`fuse`: from a Python function to one that runs compiled."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numpy as np
-
-from opsmith.interop.numpy.promotion import as_array
 from opsmith.interop.numpy.writes import inline
 from opsmith.plan.steps import KernelStep
 from opsmith.runtime.launch import Work
 from opsmith.runtime.program import program_for
 from opsmith.runtime.routes import MISS, Routes, make_route
-from opsmith.tracing.capture import (
-    Call,
-    Capture,
-    argument_names,
-    capture_closed,
-    capture_guarded,
-    capture_once,
-    put_together,
-)
-from opsmith.tracing.trace import Tracer, current_trace
+from opsmith.tracing.capture import Capture, capture_guarded, capture_once
+from opsmith.tracing.request import Request, parameters_of
+from opsmith.tracing.results import put_together
+from opsmith.tracing.sandbox import Unguardable
+from opsmith.tracing.trace import Precedent, Tracer, current_trace
 
 R = TypeVar("R")
 
@@ -49,8 +42,8 @@ class Compiled:
     def __init__(self, function: Callable[..., Any], is_closed: bool, arity: int = 0) -> None:
         self.function, self.is_closed = function, is_closed
         self.routes = Routes()
-        self._habits: frozenset[float] | None = None
-        self._reason, self._retraces = "", 0
+        self._precedent: Precedent | None = None
+        self._reason, self._unguarded_calls = "", 0
         self.wrapper = functools.wraps(function, updated=())(self._entry(arity))
         vars(self.wrapper)["compiled"] = self
 
@@ -76,59 +69,43 @@ class Compiled:
         entries: list[Callable[..., Any]] = [general, unary, binary]
         return entries[arity]
 
-    def prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Call:
-        """The call, with lists of numbers made arrays."""
-        lists: dict[int, list[Any]] = {}
+    @functools.cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return parameters_of(self.function)
 
-        def prepared(value: Any, name: str | int) -> Any:
-            if not self._is_array_like(value):
-                return value
-            if isinstance(name, int):
-                name = argument_names(self.function, len(args))[name]
-            array = as_array(value, name)
-            lists[id(array)] = value
-            return array
+    @property
+    def has_own_out(self) -> bool:
+        return any(parameter.name == "out" for parameter in self._parameters)
 
-        args = tuple([prepared(value, position) for position, value in enumerate(args)])
-        kwargs = {name: prepared(value, name) for name, value in kwargs.items()}
-        return Call(self.function, args, kwargs, out, lists)
+    def request(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Request:
+        return Request(self.function, self._parameters, args, kwargs, out, self.is_closed)
 
-    def _is_array_like(self, value: Any) -> bool:
-        if self.is_closed:
-            return isinstance(value, (list, tuple, range))
-        while type(value) is list and value and type(value[0]) in (list, tuple):
-            value = list(value[0])
-        return type(value) is list and all(
-            type(item) in (bool, int, float) or isinstance(item, np.number) for item in value[:1]
-        )
-
-    def capture(self, call: Call) -> Capture:
-        if self.is_closed:
-            capture = capture_closed(call, self._habits)
-        else:
-            # What could not be guarded may depend on the call, so try again now and then.
-            attempt = self._reason
-            if self._retraces.bit_count() <= 1:
-                attempt = capture_guarded(call, self._habits)  # type: ignore[assignment]
-            if isinstance(attempt, str):
-                capture = capture_once(call, self._habits, attempt)
-                self._reason, self._retraces = attempt, self._retraces + 1
-            else:
-                capture, self._retraces = attempt, 0
-        if self._habits is None:
-            self._habits = frozenset(capture.trace.constants)
+    def capture(self, request: Request, may_skip_guards: bool = False) -> Capture:
+        # What cannot be guarded may depend on the call, so try again after 1, 2, 4, ... calls.
+        is_time_to_retry = self._unguarded_calls.bit_count() <= 1
+        capture = None
+        if is_time_to_retry or self.is_closed or not may_skip_guards:
+            try:
+                capture, self._unguarded_calls = capture_guarded(request, self._precedent), 0
+            except Unguardable as failure:
+                self._reason = str(failure)
+        if capture is None:
+            capture = capture_once(request, self._precedent, self._reason)
+            self._unguarded_calls += 1
+        self._precedent = self._precedent or capture.trace.numbers
         return capture
 
     def _learn(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
         """Serve a call that no route takes, and add a route for it if there can be one."""
         is_traced = any(map(_holds_tracer, (*args, *kwargs.values(), out)))
         if is_traced or (current_trace() and not self.is_closed):
-            return inline(self.function, *args, out=out, **kwargs)
-        call, routes = self.prepare(args, kwargs, out), self.routes
-        native = (call.args, call.kwargs or None, out)
-        if call.lists and (result := routes.dispatch(routes.table, *native)) is not MISS:
+            given = {} if out is None else {"out": out}
+            return inline(self.function, self.has_own_out, *args, **kwargs, **given)
+        request, routes = self.request(args, kwargs, out), self.routes
+        native = (request.args, request.kwargs or None, out)
+        if request.lists and (result := routes.dispatch(routes.table, *native)) is not MISS:
             return result
-        capture = self.capture(call)
+        capture = self.capture(request, may_skip_guards=True)
         run = _runner(capture)
         if not capture.trace.reason:
             routes.add(make_route(capture.trace.guards, len(args), run, _work(capture)))
@@ -138,7 +115,11 @@ class Compiled:
 
 
 def _holds_tracer(value: Any) -> bool:
-    return any(map(_holds_tracer, value[:8])) if type(value) is tuple else isinstance(value, Tracer)
+    return (
+        any(map(_holds_tracer, value[:8]))
+        if type(value) in (tuple, list)
+        else isinstance(value, Tracer)
+    )
 
 
 def _runner(capture: Capture) -> Callable[..., Any]:

@@ -61,6 +61,6 @@ def _as_row(values: Any, name: str, table: Shape) -> Any:
     if own in ((), row, (1, *row)):
         return values
     trace = trace_for(values)
-    args = (node_of(trace, values, values.dtype), trace.fixed(np.array(row, np.int64)))
+    args = (node_of(trace, values, values.dtype), trace.snapshot(np.array(row, np.int64)))
     call = Node("library", values.dtype, args, Library(np.reshape, 1), row)
     return traced(Node("result", values.dtype, (call,), 0, row), [])

@@ -29,6 +29,7 @@ from opsmith.runtime.c_api import (
     PyBytes_AsString,
     PyDataMem_SetHandler,
     PyErr_Clear,
+    PyErr_ExceptionMatches,
     PyEval_RestoreThread,
     PyEval_SaveThread,
     PyLong_AsLongLongAndOverflow,
@@ -42,8 +43,9 @@ from opsmith.runtime.c_api import (
 from opsmith.runtime.sharing import Split
 
 FREE = -1  # in a shape: the extent that may change from call to call
-FIRST_ARGUMENT = 2  # among the values
+OUT, KEYWORDS, FIRST_ARGUMENT = 0, 1, 2  # among the values
 _PY_EQ = 2
+_RAISED = -1
 
 
 class Test(IntEnum):
@@ -52,8 +54,8 @@ class Test(IntEnum):
     TYPE = 0
     SAME = 1
     EQUAL = 2
-    INTEGER = 3  # within a range
-    SCALAR = 4  # a float or a NumPy scalar, whose bits are within a range
+    INTEGER = 3  # of 64 bits
+    SCALAR = 4  # a float or a NumPy scalar
     ARRAY = 5  # of a dtype, a shape and strides
     FLAT = 6  # contiguous, of a dtype, and shaped like the other flat arrays
 
@@ -66,10 +68,10 @@ class Check(Record):
     base: PyObject = 0  # or none, for the earlier value at `base_index`
     base_index: int = 0
     key: PyObject = 0
+    key_index: int = 0
     expected: PyObject = 0
-    low: int = 0
-    high: int = 0
-    mask: int = 0  # of a scalar's bits, or of the flags that an array needs
+    bits: int = 0
+    mask: int = 0  # of a number's bits that must equal `bits`, or of the flags that an array needs
     dtype_code: int = 0
     ndim: int = 0
     shape: Array[int]
@@ -114,12 +116,13 @@ class Route(Record):
 class Table(Record):
     generation: Array[int]
     miss: PyObject
+    ordinary_error: PyObject
     most_checks: int
     route_count: int
     routes: Array[Route]
 
 
-class Call(Record):
+class Frame(Record):
     values: Array[int]
     data: Array[int]  # where each value's elements are
     integers: Array[int]
@@ -134,29 +137,32 @@ def dispatch(_: PyObject, argv: Array[int], argc: int) -> PyObject:
     table = view(Array[Table], PyBytes_AsString(argv[0]))[0]
     count, size = PyTuple_Size(argv[1]), 8 * table.most_checks
     space = stack(64 + 3 * size)
-    call = view(Call, space)
+    call = view(Frame, space)
     call.values, call.data = view(Array[int], space + 64), view(Array[int], space + 64 + size)
     call.integers = view(Array[int], space + 64 + 2 * size)
     if FIRST_ARGUMENT + count <= table.most_checks:
-        call.values[0], call.values[1] = argv[3], argv[2]
+        call.values[OUT], call.values[KEYWORDS] = argv[3], argv[2]
         for i in range(count):
             call.values[FIRST_ARGUMENT + i] = PyTuple_GetItem(argv[1], i)
     for r in range(table.route_count):
         route = table.routes[r]
         if route.argument_count == count and route.generation == table.generation[0]:
             matched = matches(route, call)
-            result = follow(route, call) if matched else 0
+            result = follow(route, call) if matched > 0 else 0
             for i in range(FIRST_ARGUMENT + count, call.fetched):
                 if route.checks[i].reader:
                     Py_DecRef(call.values[i])
-            if matched:
+            # The function itself will raise a reader's error again, but not an interrupt.
+            if matched == _RAISED and PyErr_ExceptionMatches(table.ordinary_error):
+                PyErr_Clear()
+            elif matched:
                 return result
     Py_IncRef(table.miss)
     return table.miss
 
 
 @native
-def matches(route: Route, call: Call) -> int:
+def matches(route: Route, call: Frame) -> int:
     pair = view(Array[int], stack(16))
     call.fetched, call.free = FIRST_ARGUMENT + route.argument_count, FREE
     call.flat_shape = view(Array[int], 0)
@@ -165,11 +171,10 @@ def matches(route: Route, call: Call) -> int:
         if i == call.fetched:
             value = check.base if check.base else call.values[check.base_index]
             if check.reader:
-                pair[0], pair[1] = value, check.key
+                pair[0], pair[1] = value, check.key if check.key else call.values[check.key_index]
                 value = PyObject_Vectorcall(check.reader, pair, 2, 0)
                 if not value:
-                    PyErr_Clear()
-                    return 0
+                    return _RAISED
             call.values[i] = value
             call.fetched += 1
 
@@ -189,21 +194,20 @@ def matches(route: Route, call: Call) -> int:
                 call.integers[i] = PyLong_AsLongLongAndOverflow(value, pair)
                 if pair[0]:
                     return 0
-            bits = view(Array[int], call.data[i])[0] & check.mask
-            if bits < check.low or bits > check.high:
+            if view(Array[int], call.data[i])[0] & check.mask != check.bits:
                 return 0
         elif check.test and value != check.expected:
             if check.test == Test.SAME:
                 return 0
-            if PyObject_RichCompareBool(value, check.expected, _PY_EQ) != 1:
-                PyErr_Clear()
-                return 0
+            is_equal = PyObject_RichCompareBool(value, check.expected, _PY_EQ)
+            if is_equal != 1:
+                return _RAISED if is_equal else 0
     call.free = 1 if call.free == FREE else call.free
     return route.least_free <= call.free and call.free <= route.most_free
 
 
 @native
-def array_matches(check: Check, array: ArrayFields, call: Call) -> int:
+def array_matches(check: Check, array: ArrayFields, call: Frame) -> int:
     if array.ndim & LOW_HALF != check.ndim or array.flags & check.mask != check.mask:
         return 0
     if view(DTypeFields, array.dtype + HEADER).code != check.dtype_code:
@@ -231,7 +235,7 @@ def array_matches(check: Check, array: ArrayFields, call: Call) -> int:
 
 
 @native
-def follow(route: Route, call: Call) -> PyObject:
+def follow(route: Route, call: Frame) -> PyObject:
     launch = route.launch
     if not launch or has_overlap(route, call):
         return PyObject_Vectorcall(route.fallback, call.values, route.check_count, 0)
@@ -271,7 +275,7 @@ def follow(route: Route, call: Call) -> PyObject:
 
 
 @native
-def make_results(launch: Launch, call: Call, arrays: Array[int]) -> int:
+def make_results(launch: Launch, call: Frame, arrays: Array[int]) -> int:
     """Fill `arrays` with new references. On failure, leave none, and an exception set."""
     shape = call.flat_shape
     if not shape:
@@ -303,7 +307,7 @@ def make_results(launch: Launch, call: Call, arrays: Array[int]) -> int:
 
 
 @native
-def has_overlap(route: Route, call: Call) -> int:
+def has_overlap(route: Route, call: Frame) -> int:
     """Whether an `out` may share memory with another operand, other than exactly in place."""
     launch = route.launch
     inputs = launch.input_count

@@ -1,6 +1,7 @@
 """From LLVM IR to machine code in this process."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,25 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+@contextmanager
+def in_llvm() -> Iterator[None]:
+    """Take the lock, and put Ctrl-C off: llvmlite, interrupted, can crash or keep its own lock."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        with lock:
+            yield
+        return
+    interrupts: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *interrupt: interrupts.append(interrupt))
+    try:
+        with lock:
+            yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if interrupts:
+        handler(*interrupts[0])
+
+
 def _machine(target: Target) -> Any:
     if target.triple == host().triple:  # which spares a first call 2 ms
         llvm.initialize_native_target()
@@ -34,7 +54,7 @@ def _machine(target: Target) -> Any:
 def _parsed(ir: str, target: Target, tidy: bool) -> Iterator[tuple[Any, Any]]:
     """(module, machine), in a context of their own, since the global one only ever grows."""
     with (
-        lock,
+        in_llvm(),
         llvm.create_context() as context,
         llvm.parse_assembly(ir, context) as module,
         _machine(target) as machine,
@@ -68,12 +88,12 @@ class Code:
     def __init__(self, description: str, emit: Callable[[Target], str], tidy: bool = False) -> None:
         target = host()
         key = disk_cache.key_for(f"{target.triple} {target.cpu} {target.tuning}\n{description}")
-        with lock:
+        code = disk_cache.read(key)
+        if code is None:
+            code = object_code(emit(target), target, tidy)
+            disk_cache.write(key, code)
+        with in_llvm():
             self._discarded.clear()
-            code = disk_cache.read(key)
-            if code is None:
-                code = object_code(emit(target), target, tidy)
-                disk_cache.write(key, code)
             # An engine each, because a shared one never gives memory back.
             with llvm.parse_assembly("") as empty:
                 self._engine = llvm.create_mcjit_compiler(empty, _machine(target))
@@ -82,7 +102,7 @@ class Code:
             self._engine.finalize_object()
 
     def address(self, name: str) -> int:
-        with lock:
+        with in_llvm():
             address: int = self._engine.get_global_value_address(name)
         assert address, name
         return address

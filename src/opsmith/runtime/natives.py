@@ -35,7 +35,7 @@ def emit(target: Target) -> str:
 
 @functools.cache
 def _code() -> jit.Code:
-    with jit.lock:
+    with jit.in_llvm():
         for name, symbol in c_api.addresses().items():
             llvm.add_symbol(SYMBOL_PREFIX + name, symbol)
     return c_api.keep_forever(jit.Code("the runtime", emit, tidy=True))

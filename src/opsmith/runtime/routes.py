@@ -12,7 +12,7 @@ from opsmith.codegen.native_types import Array, reference
 from opsmith.graph.node import Shape
 from opsmith.runtime import c_api, jit, natives, threads
 from opsmith.runtime.dispatch import FREE, Check, Route, Table, Test, dispatch
-from opsmith.runtime.guards import Guard
+from opsmith.runtime.guards import Guard, bits_of
 from opsmith.runtime.launch import NOTHING, Work, layouts_of, make_launch
 
 MISS = object()
@@ -53,6 +53,7 @@ def _table_of(routes: list[Route]) -> bytes:
     table = Table(
         generation=threads.generation,
         miss=reference(MISS),
+        ordinary_error=reference(Exception),
         most_checks=max(route.check_count for route in routes),
         route_count=len(routes),
         routes=Array(routes),
@@ -128,7 +129,11 @@ def _check(guard: Guard, may_change: bool, is_flat: bool) -> Check:
     value = guard.value
     fields: dict[str, Any] = {"test": guard.test, "type": reference(type(value))}
     if guard.reader:
-        fields |= {"reader": reference(guard.reader), "key": reference(guard.key)}
+        fields["reader"] = reference(guard.reader)
+    if guard.key_index is not None:
+        fields["key_index"] = guard.key_index
+    elif guard.reader:
+        fields["key"] = reference(guard.key)
     if guard.base_index is not None:
         fields["base_index"] = guard.base_index
     elif guard.base is not None:
@@ -146,10 +151,10 @@ def _check(guard: Guard, may_change: bool, is_flat: bool) -> Check:
             fields |= {"test": Test.FLAT, "mask": fields["mask"] | c_api.C_CONTIGUOUS}
         else:
             fields |= {"shape": Array(shape), "strides": Array(value.strides)}
-    elif guard.test >= Test.INTEGER:
+    elif guard.test >= Test.INTEGER and guard.is_pinned:
         itemsize = getattr(value, "itemsize", 8)
         mask = -1 if itemsize == 8 else (1 << 8 * itemsize) - 1
-        fields |= {"low": guard.low, "high": guard.high, "mask": mask}
-    elif guard.test != Test.TYPE:
+        fields |= {"bits": bits_of(value), "mask": mask}
+    elif guard.test in (Test.SAME, Test.EQUAL):
         fields["expected"] = reference(value)
     return Check(**fields)

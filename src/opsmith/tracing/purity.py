@@ -7,6 +7,7 @@ import functools
 import itertools
 import math
 import operator
+from collections.abc import Iterable
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -31,6 +32,8 @@ _SIDE_DOORS = {
     "STORE_GLOBAL": "assigns to the global {}",
     "DELETE_GLOBAL": "deletes the global {}",
     "IMPORT_NAME": "imports {}",
+    "MATCH_MAPPING": "matches a mapping",
+    "MATCH_SEQUENCE": "matches a sequence",
     "LOAD_BUILD_CLASS": "defines a class",
 }
 
@@ -40,17 +43,32 @@ def is_constant(value: Any) -> bool:
     return type(value) in (str, bytes, range) or isinstance(value, np.dtype)
 
 
-def _is_bare(kind: type) -> bool:
-    """Whether a class adds no methods, which could read anything."""
-    members = [member for name, member in vars(kind).items() if not name.startswith("_")]
-    return not any(isinstance(member, (FunctionType, property)) for member in members)
+def is_key(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(map(is_key, value))
+    return (
+        type(value) in (int, float)
+        or is_constant(value)
+        or (is_known(value) and not callable(value))
+    )
+
+
+def _public(names: Iterable[str]) -> set[str]:
+    return {name for name in names if not name.startswith("_")}
+
+
+def _is_bare(kind: type, fields: Iterable[str]) -> bool:
+    """Whether a class adds only fields: attributes could change, and methods read anything."""
+    own = [vars(base) for base in kind.__mro__ if base.__module__ not in ("builtins", "enum")]
+    homes = {x.__module__ for names in own for x in names.values() if type(x) is FunctionType}
+    return kind.__module__ not in homes and all(_public(names) <= {*fields} for names in own)
 
 
 def is_tuple(value: Any) -> bool:
     """Whether `value` is a tuple, perhaps a named one, and nothing more."""
     kind = type(value)
     is_named = kind.__bases__ == (tuple,) and hasattr(kind, "_make")
-    return kind is tuple or (is_named and _is_bare(kind))
+    return kind is tuple or (is_named and _is_bare(kind, value._fields))
 
 
 def is_known(value: Any) -> bool:
@@ -58,7 +76,8 @@ def is_known(value: Any) -> bool:
     if value is None or value is ... or type(value) is bool:
         return True
     if isinstance(value, enum.Enum):
-        return type(value.value) in (int, float, str) and _is_bare(type(value))
+        is_plain = type(value.value) in (int, float, str) and not _public(vars(value))
+        return is_plain and _is_bare(type(value), type(value).__members__)
     if isinstance(value, np.ufunc):  # np.frompyfunc wraps any Python at all
         return any("O" not in loop for loop in value.types)
     if isinstance(value, type) and issubclass(value, (np.generic, Exception)):

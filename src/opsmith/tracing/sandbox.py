@@ -8,8 +8,9 @@ by then, so the caller can run the real function in its place.
 import builtins
 import functools
 import inspect
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import (
     CellType,
     FunctionType,
@@ -20,22 +21,22 @@ from types import (
 )
 from typing import Any, NoReturn
 
-import numpy as np
-
 from opsmith.graph.dtypes import is_supported
+from opsmith.interop.numpy.arrays import BINARY_OPERATORS
+from opsmith.interop.numpy.numbers import TracedNumber, deriving, is_kernel_number
 from opsmith.interop.numpy.promotion import ARRAY_TYPES
 from opsmith.interop.numpy.writes import inline
 from opsmith.runtime.dispatch import Test
-from opsmith.runtime.guards import LEAST_WORD, MOST_WORD, Guard, operand_test
+from opsmith.runtime.guards import Guard, operand_test
 from opsmith.tracing import purity
 from opsmith.tracing.trace import Trace
 
-_MOST_GUARDS = 512
+_MOST_READS = 512
 _ABSENT = object()
 
 
 class Unguardable(BaseException):
-    """Not an `Exception`, so that the function's own handlers let it pass."""
+    """Holds the reason. Not an `Exception`, so that the function's handlers let it pass."""
 
 
 def _length(container: Any, _: None) -> int:
@@ -44,6 +45,10 @@ def _length(container: Any, _: None) -> int:
 
 def _keys(mapping: Any, _: None) -> tuple[Any, ...]:
     return tuple(mapping)
+
+
+def _free_variable(function: Any, index: int) -> Any:
+    return function.__closure__[index].cell_contents
 
 
 def _global(namespace: dict[str, Any], name: str) -> Any:
@@ -69,12 +74,13 @@ def items_of(trace: Trace, position: int, convert: Callable[[int], Any]) -> Any:
 class Sandbox:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
+        self._count = 0
         self._read: dict[Any, Any] = {}
         self._copies: list[tuple[Any, Any, str]] = []
 
     def give_up(self, reason: str) -> NoReturn:
         self.trace.reason = self.trace.reason or reason  # in case something swallows the error
-        raise Unguardable
+        raise Unguardable(reason)
 
     def finish(self) -> None:
         """The real lists and dicts must change if the function has changed their copies."""
@@ -82,42 +88,44 @@ class Sandbox:
             if _identities(copy) != _identities(before):
                 self.give_up(f"it changes {name}")
 
-    def fixed(self, value: Any, name: str) -> Any:
+    def root(self, value: Any, name: str = "") -> Any:
         """The stand-in for an object that is the same at every call."""
-        return Watched(self, value, None, name)
+        if purity.is_known(value):
+            return value
+        return Watched(self, value, None, name or getattr(value, "__name__", "the function"))
 
     def stand_in(self, position: int) -> Any:
         """Choose the guard for the value at `position`, and what the function gets for it."""
         trace = self.trace
         guard, name = trace.guards[position], trace.names[position]
         value, kind = guard.value, type(guard.value)
-        is_numpy = kind in ARRAY_TYPES or isinstance(value, np.generic)
-        if position > _MOST_GUARDS:
-            self.give_up(f"it reads more than {_MOST_GUARDS} values")
+        self._count += 1
+        if self._count > _MOST_READS:
+            self.give_up(f"it reads more than {_MOST_READS} values")
         if kind in ARRAY_TYPES and is_supported(value.dtype):
             tracer = trace.array_type(trace, trace.input(position))
             tracer.name = name
             return tracer
         if purity.is_tuple(value):
             return items_of(trace, position, self.stand_in)
-        if kind in (list, dict):
+        # The function gets a dict's real keys, so they must hold nothing that could change.
+        if kind is list or (kind is dict and all(map(purity.is_key, value))):
             copy = items_of(trace, position, self.stand_in)
             self._copies.append((copy, copy.copy(), name))
             return copy
 
-        if kind is float or (is_numpy and is_supported(value.dtype)):
-            guard.test = operand_test(value)
-            guard.pin()
-        elif kind is int and LEAST_WORD <= value <= MOST_WORD:
-            guard.test = Test.INTEGER
-            guard.pin()
+        if is_kernel_number(value):
+            if trace.has_changed(name, value):
+                return TracedNumber(trace, position)
+            guard.test, guard.is_pinned = operand_test(value), True
         elif kind is int or purity.is_constant(value):
             guard.test = Test.EQUAL
         elif purity.is_known(value) or getattr(compiled_behind(value), "is_closed", False):
             guard.test = Test.SAME
-        elif kind is FunctionType or isinstance(value, (ModuleType, type)):
+            return deriving(value) if getattr(value, "__self__", None) is math else value
+        elif _is_lasting(value):
             guard.test = Test.SAME
-            return self.fixed(value, name)
+            return self.root(value, name)
         else:  # any object of this class will do, if what the function reads of it is the same
             guard.test = Test.TYPE
             return Watched(self, value, position, name)
@@ -148,10 +156,11 @@ class Sandbox:
         def part(key: str) -> Any:
             return self.read(getattr, value, position, key, name)
 
-        if compiled_behind(value):
-            return functools.partial(inline, self.fixed(compiled_behind(value).function, name))
+        if compiled := compiled_behind(value):
+            function = self.root(compiled.function, name)
+            return functools.partial(inline, function, compiled.has_own_out)
         if type(value) is FunctionType:
-            return self._clone(value, name)
+            return self._clone(value, position, name)
         if type(value) is MethodType:
             owner = self.read(
                 getattr, value, position, "__self__", name.rpartition(".")[0] or "self"
@@ -163,24 +172,38 @@ class Sandbox:
             return self.attribute(value, position, name, "__call__")
         self.give_up(f"it calls {name}, which may give something new each time")
 
-    def _clone(self, function: FunctionType, name: str) -> FunctionType:
-        path = (id(function), None)
+    def _clone(self, function: FunctionType, position: int | None, name: str) -> FunctionType:
+        path = (id(function) if position is None else position, None)
         if path not in self._read:
             if door := purity.side_door(function.__code__):
                 self.give_up(f"{name} {door}")
-            self.watch(getattr, function, None, "__code__", name)  # which reloaders replace
-            variables = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-            cells = tuple(
-                CellType(self.read(getattr, cell, None, "cell_contents", variable))
-                for variable, cell in variables
-            )
+            self.watch(getattr, function, position, "__code__", name)  # which reloaders replace
+            cells = tuple(self._cells(function, position))
+            if position is not None:
+                self.watch(getattr, function, position, "__globals__", name)
             namespace = _Globals(self, function.__globals__)
             clone = FunctionType(function.__code__, namespace, function.__name__, None, cells)
             for key in ("__defaults__", "__kwdefaults__"):
                 if getattr(function, key):
-                    setattr(clone, key, self.read(getattr, function, None, key, f"{name}.{key}"))
+                    defaults = self.read(getattr, function, position, key, f"{name}.{key}")
+                    setattr(clone, key, defaults)
             self._read[path] = function, clone
         return self._read[path][1]  # type: ignore[no-any-return]
+
+    def _cells(self, function: FunctionType, position: int | None) -> Iterator[CellType]:
+        for index, variable in enumerate(function.__code__.co_freevars):
+            if position is None:
+                cell = (function.__closure__ or ())[index]
+                yield CellType(self.read(getattr, cell, None, "cell_contents", variable))
+            else:
+                yield CellType(self.read(_free_variable, function, position, index, variable))
+
+
+def _is_lasting(value: Any) -> bool:
+    """Whether later calls are likely to meet this very object, unlike a lambda made for each."""
+    if type(value) is FunctionType:
+        return "<" not in value.__qualname__ or compiled_behind(value) is not None
+    return isinstance(value, (ModuleType, type))
 
 
 def compiled_behind(value: Any) -> Any:
@@ -217,9 +240,7 @@ class _Globals(dict[str, Any]):
         if name in self.real:
             return self.sandbox.read(operator.getitem, self.real, None, name, name)
         self.sandbox.watch(_global, self.real, None, name, name)  # which could come to hide it
-        self[name] = value = vars(builtins)[name]
-        if not purity.is_known(value):
-            self[name] = self.sandbox.fixed(value, name)
+        self[name] = self.sandbox.root(vars(builtins)[name], name)
         return self[name]
 
 
@@ -247,7 +268,8 @@ def _unguardable(self: Watched, *_: Any, **__: Any) -> None:
 
 _SPECIAL_METHODS = (
     "bool eq ne lt le gt ge hash repr str format setattr delattr len iter contains getitem "
-    "setitem delitem float int index enter exit instancecheck array array_ufunc"
+    "setitem delitem float int index enter exit instancecheck array array_ufunc neg pos abs invert "
+    "round next reversed matmul rmatmul divmod rdivmod"
 )
-for _name in _SPECIAL_METHODS.split():
+for _name in (*_SPECIAL_METHODS.split(), *BINARY_OPERATORS, *(f"r{op}" for op in BINARY_OPERATORS)):
     setattr(Watched, f"__{_name}__", _unguardable)

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsmith.graph.dtypes import DType
+from opsmith.graph.dtypes import DType, unsigned
 from opsmith.graph.node import Node, Shape, broadcast_shapes, const, walk
-from opsmith.runtime import c_api
 from opsmith.runtime.guards import LEAST_WORD, MOST_WORD, Guard, bits_of, operand_test
 from opsmith.runtime.program import program_for
 
 MOST_OPERATIONS = 10_000
-# An array that the function made or captured is copied up to this size, and locked beyond it.
-_MOST_COPIED_BYTES = 256 * 1024
-_MOST_LIFTED = 64
+_MOST_KEPT_BYTES = 256 * 1024  # of an array that the function made, which its route holds
+_MOST_LIFTED = 1000  # constants that become inputs, each of which takes room on the stack
 
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 current_trace = _current.get
@@ -30,7 +28,8 @@ class Tracer:
     The result of `x[mask]` keeps every element of `x`, and remembers the mask.
     """
 
-    is_weak = False  # whether it stands for a Python number
+    is_number = False  # one of the call's values, not an array nor computed by a kernel
+    is_weak = False  # a Python number
 
     def __init__(self, trace: Trace, node: Node, mask: Node | None = None) -> None:
         self.trace, self.node, self.mask = trace, node, mask
@@ -38,49 +37,51 @@ class Tracer:
 
     def concrete(self) -> Any:
         """The value of a scalar that depends on no array. The trace then serves only for it."""
-        raise NotImplementedError
+        return self.trace.evaluate(self.node)
 
-    def relative_to(self, fences: Sequence[float]) -> Any:
-        """`concrete`, for a caller that uses only the value's order among `fences`."""
-        return self.concrete()
+
+class Precedent(NamedTuple):
+    """The numbers in a function's first trace.
+
+    Those go into the kernel's code. One that differs in a later trace has changed once and may
+    well keep changing, so it is read at run time, and its further values compile nothing.
+    """
+
+    constants: set[float]
+    captured: dict[str, int]  # the bits of each global, attribute and so on, by its name
 
 
 class Trace:
-    """`habits` are the constants of the function's first trace, or None during that one."""
-
-    def __init__(self, array_type: Callable[..., Tracer], habits: frozenset[float] | None) -> None:
-        self.array_type, self.habits = array_type, habits
+    def __init__(self, array_type: Callable[..., Tracer], precedent: Precedent | None) -> None:
+        self.array_type, self.precedent = array_type, precedent
+        self.numbers = Precedent(set(), {})
         self.guards: list[Guard] = []
         self.names: list[str] = []
-        self.constants: set[float] = set()
         self.reason: str | None = None  # why this trace cannot serve another call
-        self.refusal: str | None = None
+        self.refused: str | None = None
+        self.swallowed: TypeError | None = None  # a refusal, if the function returns after all
         self._operations = 0
-        self._fixed: dict[Any, Node] = {}
-        self._locked: list[np.ndarray] = []
+        self._literals: set[float] = set()
+        self._snapshots: dict[Any, Node] = {}
 
     @contextmanager
     def recording(self) -> Iterator[None]:
         token = _current.set(self)
         try:
             yield
-        except ValueError as error:
-            if self._locked and "read-only" in str(error):
-                way_out = "write to a copy, or before the call"
-                raise self.refuse("write to an array that the result reads", way_out) from error
-            raise
         finally:
             _current.reset(token)
-            for array in self._locked:
-                c_api.field_of(array, c_api.ArrayFields, "flags").value |= c_api.WRITEABLE
 
     @property
     def values(self) -> list[Any]:
         return [guard.value for guard in self.guards]
 
-    def refuse(self, action: str, way_out: str) -> TypeError:
-        self.refusal = action
-        return TypeError(f"a fused function cannot {action}; {way_out}")
+    def refuse(self, action: str, way_out: str, numpy_does_too: bool = False) -> TypeError:
+        error = TypeError(f"a fused function cannot {action}; {way_out}")
+        self.refused = action
+        if not numpy_does_too:
+            self.swallowed = TypeError(*error.args)  # a copy holds no frames
+        return error
 
     def watch(self, guard: Guard, name: str) -> int:
         """Add a value to those of the call, and give its position."""
@@ -94,60 +95,61 @@ class Trace:
         array = np.asarray(guard.value)
         return Node("input", array.dtype, attr=position, shape=array.shape)
 
-    def constant(self, value: Any, dtype: DType) -> Node:
-        """A Python number in `dtype`.
+    def has_changed(self, name: str, number: Any) -> bool:
+        """Whether a captured number differs from what it was in the first trace."""
+        bits = self.numbers.captured[name] = bits_of(number)
+        return self.precedent is not None and self.precedent.captured.get(name, bits) != bits
 
-        One that the first trace did not have comes from a global or the like, and may well keep
-        changing. So the kernel reads it at run time, and one compilation serves all its values.
-        """
-        self.constants.add(value)
-        is_new = self.habits is not None and value == value and value not in self.habits
-        fits = type(value) is float or (type(value) is int and LEAST_WORD <= value <= MOST_WORD)
-        if is_new and fits and len(self._fixed) < _MOST_LIFTED:
-            return self.cast(self.fixed(value), dtype)
+    def constant(self, value: Any, dtype: DType) -> Node:
+        """A Python number in `dtype`: in the code, or an input if it looks likely to change."""
+        self.numbers.constants.add(value)
+        is_new = self.precedent is not None and value not in self.precedent.constants
+        if type(value) is float:  # which may be an argument, where only arrays are traced
+            may_change = (is_new or self.reason is not None) and value == value
+        else:
+            may_change = is_new and type(value) is int and LEAST_WORD <= value <= MOST_WORD
+        if may_change and value not in self._literals and len(self._snapshots) < _MOST_LIFTED:
+            return self.cast(self.snapshot(value), dtype)
         return const(value, dtype)
 
-    def bake(self, value: float) -> None:
-        """Keep `value` a constant in the code, since kernels are much the faster for knowing it."""
-        if self.habits is not None:
-            self.habits |= {value}
+    def keep_literal(self, value: float) -> None:
+        """Keep `value` in the code, for a kernel that is much the faster for knowing it."""
+        self._literals.add(value)
 
-    def fixed(self, value: Any) -> Node:
-        """An input that holds this scalar or array, as it is now."""
-        if not isinstance(value, np.ndarray):
-            key: Any = (type(value), bits_of(value))
-        elif value.nbytes <= _MOST_COPIED_BYTES:
-            key, value = (value.dtype, value.shape, value.tobytes()), value.copy()
+    def snapshot(self, value: Any) -> Node:
+        """An input that holds an untraced scalar or array as it is now, whatever becomes of it."""
+        is_array = isinstance(value, np.ndarray)
+        if is_array:
+            key: Any = (value.ctypes.data, value.shape, value.strides, value.dtype)
+            if value.nbytes > _MOST_KEPT_BYTES:
+                self.reason = self.reason or "it makes a large array; pass that as an argument"
         else:
-            key = id(value)
-            self.lock(value)
-            self.reason = self.reason or "it makes a large array; pass that as an argument"
-        if key not in self._fixed:
-            name = "a constant array" if np.ndim(value) else repr(value)
+            key = (type(value), bits_of(value))
+        node = self._snapshots.get(key)
+        if node is None or (is_array and not _same_bits(value, self.guards[node.attr].value)):
+            value = value.copy("K") if is_array else value
+            name = "an array that NumPy computed" if is_array else repr(value)
             position = self.watch(Guard(value, operand_test(value), base=value), name)
-            self._fixed[key] = self.input(position)
-        return self._fixed[key]
+            node = self._snapshots[key] = self.input(position)
+        return node
 
-    def lock(self, array: np.ndarray) -> None:
-        """Kernels run after the function has returned, so it must not change what they read."""
-        if array.flags.writeable:
-            # NumPy's own setter will not always give the permission back.
-            c_api.field_of(array, c_api.ArrayFields, "flags").value &= ~c_api.WRITEABLE
-            self._locked.append(array)
+    def count_operation(self) -> None:
+        self._operations += 1
+        if self._operations > MOST_OPERATIONS:
+            way_out = "fuse the body of the loop, and loop outside"
+            raise self.refuse(f"take more than {MOST_OPERATIONS:,} operations", way_out)
 
     def cast(self, node: Node, dtype: DType) -> Node:
         return node if node.dtype == dtype else self.record("cast", dtype, (node,))
 
     def record(self, op: str, dtype: DType, args: tuple[Node, ...], attr: Any = None) -> Node:
         """An elementwise node, in the shape to which its arguments broadcast."""
-        self._operations += 1
-        if self._operations > MOST_OPERATIONS:
-            way_out = "fuse the body of the loop, and loop outside"
-            raise self.refuse(f"take more than {MOST_OPERATIONS:,} operations", way_out)
+        self.count_operation()
         shapes = {arg.shape for arg in args} - {()}
         try:
             shape: Shape = broadcast_shapes(*shapes) if len(shapes) > 1 else max({(), *shapes})
         except ValueError:
+            self.reason = self.reason or "it meets shapes that do not broadcast"  # if it goes on
             sides = " with ".join(f"{a.shape} from {self.origin(a)}" for a in args if a.shape)
             raise ValueError(
                 f"{attr}: cannot broadcast shape {sides}; counted from the last axis, "
@@ -165,22 +167,25 @@ class Trace:
         arrays = [position for position in sources if self.guards[position].is_array]
         return " and ".join(self.names[position] for position in arrays or sources) or "a constant"
 
-    def pin(self, nodes: Sequence[Node], arrays: bool) -> None:
-        """Serve only calls with the same shapes behind `nodes`, or else the same numbers."""
-        for node in nodes:
-            for position in self.sources(node):
-                if self.guards[position].is_array == arrays:
-                    self.guards[position].pin()
+    def pin(self, node: Node, arrays: bool) -> None:
+        """Serve only calls with the same shapes behind `node`, or else the same numbers."""
+        for position in self.sources(node):
+            if self.guards[position].is_array == arrays:
+                self.guards[position].is_pinned = True
 
     def is_known(self, node: Node) -> bool:
         """Whether `node` is a scalar that depends on no array's contents."""
         return not any(self.guards[position].is_array for position in self.sources(node))
 
     def evaluate(self, node: Node) -> Any:
-        self.pin([node], arrays=False)
+        self.pin(node, arrays=False)
         if node.op == "input":
             return self.guards[node.attr].value
         return program_for((node,)).run(self.values)[0]
+
+
+def _same_bits(a: np.ndarray, b: np.ndarray) -> bool:
+    return np.array_equal(a.view(unsigned(a.dtype)), b.view(unsigned(b.dtype)))
 
 
 def trace_for(*operands: Any) -> Trace:

@@ -16,8 +16,8 @@ from opsmith.interop.numpy.ufuncs import array_ufunc
 from opsmith.interop.numpy.writes import write
 from opsmith.tracing.trace import Tracer, trace_for
 
-OPERATOR_NAMES = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
-BITWISE_NAMES = ("and", "or", "xor", "lshift", "rshift")
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
+BINARY_OPERATORS = (*_ARITHMETIC, "and", "or", "xor", "lshift", "rshift")
 
 
 class NumPyTracer(Tracer, NDArrayOperatorsMixin):
@@ -32,16 +32,19 @@ class NumPyTracer(Tracer, NDArrayOperatorsMixin):
         return bool(self._needed_for("branch on", way_out))
 
     def __float__(self) -> float:
-        return float(self._needed_for("take a float from", "use np.exp for math.exp, and so on"))
+        return float(self._as_number("take a float from", "use np.exp for math.exp, and so on"))
 
     def __int__(self) -> int:
-        return int(self._needed_for("take an int from", "use .astype(int)"))
+        return int(self._as_number("take an int from", "use .astype(int)"))
 
     def __index__(self) -> int:
-        return operator.index(self._needed_for("index or count with", "do that outside"))
+        return operator.index(self._as_number("index or count with", "do that outside"))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        way_out = "drop np.asarray, use .astype for np.float32(x), and index or stack outside"
+        way_out = (
+            "drop any np.asarray(x), write x.astype(np.float32) for np.float32(x) and "
+            "np.zeros_like(x) for np.zeros(x.shape), and call other libraries outside"
+        )
         return np.asarray(self._needed_for("make a NumPy array of", way_out), dtype)
 
     def __round__(self, digits: Any = None) -> Any:
@@ -59,10 +62,14 @@ class NumPyTracer(Tracer, NDArrayOperatorsMixin):
     def __repr__(self) -> str:
         return f"<traced {self.node.dtype}{list(self.node.shape)}>"
 
-    def _needed_for(self, action: str, way_out: str) -> Any:
+    def _as_number(self, action: str, way_out: str) -> Any:
+        return self._needed_for(action, way_out, numpy_does_too=math.prod(self.node.shape) != 1)
+
+    def _needed_for(self, action: str, way_out: str, numpy_does_too: bool = False) -> Any:
         trace = trace_for(self)
         if not trace.is_known(self.node):
-            raise trace.refuse(f"{action} the values of {trace.origin(self.node)}", way_out)
+            action = f"{action} the values of {trace.origin(self.node)}"
+            raise trace.refuse(action, way_out, numpy_does_too)
         return self.concrete()
 
 
@@ -80,9 +87,6 @@ class TracedArray(NumPyTracer):
         is_given_array = self.name and self.trace.guards[self.node.attr].is_array
         return not self.node.shape and not is_given_array
 
-    def concrete(self) -> Any:
-        return self.trace.evaluate(self.node)
-
     @property
     def dtype(self) -> DType:
         return self.node.dtype
@@ -99,7 +103,7 @@ class TracedArray(NumPyTracer):
     def shape(self) -> Shape:
         if self.mask is not None:
             raise self.trace.refuse("know the length of x[mask]", "use np.where")
-        self.trace.pin([self.node], arrays=True)
+        self.trace.pin(self.node, arrays=True)
         return self.node.shape
 
     @property
@@ -143,6 +147,9 @@ class TracedArray(NumPyTracer):
 
     conj = conjugate = __copy__ = copy
 
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self.copy()
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"an array has no attribute {name!r}")
@@ -152,6 +159,16 @@ class TracedArray(NumPyTracer):
             raise self.trace.refuse(action, "do that outside, and pass the result in")
 
         return refuse if callable(getattr(np.ndarray, name)) else refuse()
+
+    def __add__(self, other: Any) -> Any:
+        if self.listed is not None and type(other) is list:
+            return self._as_list("join") + other
+        return np.add(self, other)
+
+    def __radd__(self, other: Any) -> Any:
+        if self.listed is not None and type(other) is list:
+            return other + self._as_list("join")
+        return np.add(other, self)
 
     def __pow__(self, exponent: Any) -> Any:
         is_square = isinstance(exponent, int) and exponent == 2  # which changes booleans' dtype
@@ -163,7 +180,10 @@ class TracedArray(NumPyTracer):
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._as_list("iterate over"))
+        if not self.ndim:
+            raise TypeError("iteration over a 0-d array")
+        # Refused only at the first item, since `np.iterable` asks for none.
+        return (item for action in ["iterate over"] for item in self._as_list(action))
 
     def __getitem__(self, index: Any) -> Any:
         mask = self._mask_in(index)
@@ -187,14 +207,12 @@ class TracedArray(NumPyTracer):
         write(self, value, TracedArray(trace, mask), casting="unsafe")
 
     def _mask_in(self, index: Any) -> Node | None:
-        if not isinstance(index, np.ndarray) or strong(kind_of(index)) != BOOL:
+        if not isinstance(index, (np.ndarray, np.bool_)) or strong(kind_of(index)) != BOOL:
             return None
         trace = trace_for(self, index)
         mask = node_of(trace, as_operand(index), BOOL)
-        if (
-            mask.shape != self.node.shape
-            or (self.mask, getattr(index, "mask", None)) != (None,) * 2
-        ):
+        is_masked_twice = self.mask is not None or getattr(index, "mask", None) is not None
+        if mask.shape != self.node.shape or is_masked_twice:
             raise trace.refuse("index with a mask of another shape", "use np.where")
         return mask
 
@@ -215,5 +233,5 @@ def _in_place(name: str) -> Callable[[TracedArray, Any], Any]:
     return method
 
 
-for _name in (*OPERATOR_NAMES, *BITWISE_NAMES):
+for _name in BINARY_OPERATORS:
     setattr(TracedArray, f"__i{_name}__", _in_place(f"__i{_name}__"))

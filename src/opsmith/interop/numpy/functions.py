@@ -40,8 +40,8 @@ _CLIP = Operator(
 )
 
 FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
-    np.shape: lambda a: a.shape if not a.is_weak else (),
-    np.ndim: lambda a: a.ndim if not a.is_weak else 0,
+    np.shape: lambda a: () if a.is_number else a.shape,
+    np.ndim: lambda a: 0 if a.is_number else a.ndim,
     np.size: lambda a, axis=None: math.prod(np.shape(a)) if axis is None else a.shape[axis],
     np.real: lambda val: val,
     np.imag: lambda val: val.imag,

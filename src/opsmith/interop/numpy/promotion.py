@@ -65,7 +65,7 @@ def as_operand(value: Any, name: str = "an operand") -> Any:
 def as_strong(value: Any, name: str = "an operand") -> Any:
     """`as_operand`, with a Python number in the dtype that `np.asarray` would give it."""
     if isinstance(value, Tracer):
-        return traced(value.node, []) if value.is_weak else value
+        return traced(value.node, []) if value.is_number else value
     return as_operand(as_array(value, name), name)
 
 
@@ -114,11 +114,6 @@ def _resolved(
     return tuple(check_dtype(own, f"the loop of {ufunc.__name__}") for own in dtypes)
 
 
-def relative_to(number: Any, fences: Sequence[float]) -> Any:
-    """The value of a Python number, of which only its order among `fences` may be used."""
-    return number.relative_to(fences) if isinstance(number, Tracer) else number
-
-
 def beyond(operand: Any, dtype: DType) -> int:
     """1 or -1 for a Python int above or below an integer dtype's range, and otherwise 0."""
     if kind_of(operand) is not int or dtype.kind not in "iu":
@@ -126,8 +121,7 @@ def beyond(operand: Any, dtype: DType) -> int:
     if isinstance(operand, Tracer) and dtype == INT64:
         return 0
     limits = np.iinfo(dtype)
-    value = relative_to(operand, (limits.min, limits.max))
-    return int(value > limits.max) - int(value < limits.min)
+    return int(operand > limits.max) - int(operand < limits.min)
 
 
 def node_of(trace: Trace, operand: Any, dtype: DType) -> Node:
@@ -141,7 +135,7 @@ def node_of(trace: Trace, operand: Any, dtype: DType) -> Node:
     if isinstance(operand, Tracer):
         return trace.cast(operand.node, dtype)
     if isinstance(operand, np.ndarray):
-        return trace.cast(trace.fixed(operand), dtype)
+        return trace.cast(trace.snapshot(operand), dtype)
     if isinstance(operand, np.generic):
         with np.errstate(all="ignore"):
             operand = operand.astype(dtype).item()

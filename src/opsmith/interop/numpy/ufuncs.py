@@ -1,6 +1,7 @@
 """Calls of ufuncs: our own operators where we have them, and library steps for the rest."""
 
 import math
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,7 +20,6 @@ from opsmith.interop.numpy.promotion import (
     kind_of,
     loop_dtypes,
     node_of,
-    relative_to,
     strong,
     traced,
 )
@@ -52,7 +52,7 @@ def call_ufunc(
     homes = (np, sys.modules.get("scipy.special"))
     if name in OPERATORS and any(getattr(home, name, None) is ufunc for home in homes):
         pairs = zip(OPERATORS[name], outputs, strict=True)
-        results = [apply(operator, operands, (*inputs, output)) for operator, output in pairs]
+        results = [apply(own, operands, (*inputs, output)) for own, output in pairs]
     else:
         results = call_library(ufunc, operands, inputs, outputs)
     return tuple(results) if ufunc.nout > 1 else results[0]
@@ -87,7 +87,7 @@ def call_library(
         if isinstance(x, Tracer):
             return node_of(trace, x, dtype)
         with np.errstate(all="ignore"):
-            return trace.fixed(np.asarray(x, dtype)[()])
+            return trace.snapshot(np.asarray(x, dtype)[()])
 
     args = tuple(argument(x, dtype) for x, dtype in zip(operands, inputs, strict=True))
     call = trace.record("library", outputs[0], args, Library(function, len(outputs)))
@@ -113,15 +113,18 @@ def _comparable(a: Any, b: Any) -> list[Any]:
 def _exponent(base: Any, exponent: Any) -> Any:
     """The exponent as a constant, where that makes a power cheap."""
     kind = kind_of(exponent)
-    if isinstance(exponent, Tracer) and exponent.is_weak and not isinstance(kind_of(base), type):
-        special = range(-LONGEST_CHAIN, LONGEST_CHAIN + 1) if kind is int else _EXACT_EXPONENTS
-        is_direct = exponent.node.op == "input"
-        if (is_direct or kind is int) and relative_to(exponent, special) in special:
+    if isinstance(exponent, Tracer) and exponent.is_number and not isinstance(kind_of(base), type):
+        number: Any = exponent
+        if strong(kind).kind in "iu":
+            is_special = -LONGEST_CHAIN <= number <= LONGEST_CHAIN
+        else:
+            is_special = -1 <= number <= 2 and number in _EXACT_EXPONENTS
+        if is_special:
             exponent = exponent.concrete()
     if not isinstance(exponent, (Tracer, np.ndarray)):
         halves = 2 * float(exponent)
         if abs(halves) <= 2 * LONGEST_CHAIN and halves.is_integer():
-            trace_for().bake(float(exponent))
+            trace_for().keep_literal(float(exponent))
     return exponent
 
 
@@ -130,11 +133,11 @@ def _non_negative(exponent: Any, where: Any) -> Any:
     dtype = strong(kind_of(exponent))
     if dtype.kind != "i":
         return exponent
-    is_traced_array = isinstance(exponent, Tracer) and not exponent.is_weak
+    is_traced_array = isinstance(exponent, Tracer) and not exponent.is_number
     if is_traced_array and exponent.mask is not None:
         where = traced(exponent.mask, [exponent])
     elif where is True and not is_traced_array:
-        _check_exponents(relative_to(exponent, [0]))
+        _check_exponents(-np.any(operator.lt(exponent, 0)).astype(int))  # asks only for the sign
         return exponent
     if where is not True:
         exponent = apply(WHERE, [as_operand(where), exponent, 0], [BOOL, dtype, dtype, dtype])

@@ -37,7 +37,7 @@ def write(target: Any, value: Any, where: Any = True, casting: Any = "same_kind"
     """`np.copyto` on tracers. Gives the target."""
     value = as_operand(value)
     trace = trace_for(target, value, where)
-    if not isinstance(target, Tracer) or target.is_weak:
+    if not isinstance(target, Tracer) or target.is_number:
         way_out = "make it with np.zeros_like(x) or its siblings, or write y = y + x for y += x"
         raise trace.refuse("write to a captured or untraced array", way_out)
     if target.name:
@@ -69,6 +69,7 @@ def write_results(results: Any, out: Any, where: Any = True, casting: Any = "sam
     return written if several is results else written[0]
 
 
-def inline(function: Callable[..., Any], /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+def inline(function: Callable[..., Any], has_own_out: bool, /, *args: Any, **kwargs: Any) -> Any:
     """What a call of `fuse(function)` means inside another trace."""
+    out = None if has_own_out else kwargs.pop("out", None)
     return write_results(function(*args, **kwargs), out)
