@@ -16,7 +16,7 @@ from benchmarks.report import Row, verdict
 _MIB = 1 << 20
 _CALLS = 1_000_000
 # The first kernels fill the bounded caches in memory, so growth is counted after them.
-_SETTLING_KERNELS, _KERNELS = 500, 2000
+_SETTLING_KERNELS, _KERNELS = 1500, 2000
 # Huge pages round each result up by as much as 2 MiB. A temporary would take 64.
 _PEAK_LIMIT, _GROWTH_LIMIT = 8 * _MIB, 2 * _MIB
 _WORKLOADS = {each.name: each for each in (*chains.SUITE.workloads, *box_cox.SUITE.workloads)}

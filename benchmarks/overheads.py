@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
+import opsmith as ops
 from benchmarks import chains, first_calls, fresh, timing
-from benchmarks.cases import DTYPES, Array, Case, Workload, uniform
+from benchmarks.cases import DTYPES, Array, Case
 from benchmarks.checking import Checker
 from benchmarks.report import Row, format_seconds, verdict
 
@@ -37,9 +38,12 @@ def _row(label: str, ours: float, rival: str = "", theirs: float = 0, limit: flo
 
 
 def small_exp() -> Iterator[Row]:
-    workload = Workload("exp", np.exp, uniform((-5, 5)), "exp")
     for dtype in DTYPES:
-        ours, theirs = _race_numpy(Case(workload, dtype, 16))
+        x = np.linspace(-5, 5, 16, dtype=dtype)
+        # Written out, as a user's call is: Python takes longer to enter a function from `partial`.
+        calls = {"ours": lambda x=x: ops.exp(x), "numpy": lambda x=x: np.exp(x)}
+        np.testing.assert_allclose(ops.exp(x), np.exp(x), rtol=1e-6)
+        ours, theirs = timing.race(calls).values()
         yield _row(f"`ops.exp`, 16 of {dtype}", ours, "`np.exp`", theirs)
 
 

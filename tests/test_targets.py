@@ -1,4 +1,4 @@
-"""Kernels call nothing: a symbol that the JIT cannot find would crash the process."""
+"""Kernels import nothing: a symbol that the JIT cannot find would crash the process."""
 
 import re
 
@@ -47,7 +47,8 @@ def test_kernels_import_nothing(function, dtype, target):
 @pytest.mark.parametrize("name", ["x86-64", "aarch64"])
 def test_the_runtime_imports_only_what_is_listed(name):
     target = targets.named(name)
-    imported = outside_symbols(jit.assembly(natives.emit(target), target))
+    modules = [natives.emit(group, target) for group in natives.GROUPS]
+    imported = set().union(*(outside_symbols(jit.assembly(ir, target)) for ir in modules))
     assert imported
     assert imported <= {SYMBOL_PREFIX + symbol for symbol in c_api.addresses()}
 

@@ -4,7 +4,7 @@ import functools
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,8 +42,7 @@ class KernelReport:
         return f"kernel for {self.target.name} over {self.shape}: {counts}, {self.strategy} loop"
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(NamedTuple):
     graph: str
     steps: tuple[KernelReport | str, ...]
     reason: str | None  # why the function is traced at every call, if it is

@@ -52,18 +52,24 @@ class Compiled:
 
         Python enters one with fixed parameters 50 ns sooner, a fifth of a small call.
         """
-        routes, learn = self.routes, self._learn
+        dispatch = self.routes.dispatch
+
+        def learn(args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+            nonlocal dispatch
+            result = self._learn(args, kwargs, out)
+            dispatch = self.routes.dispatch
+            return result
 
         def unary(x: Any, out: Any = None) -> Any:
-            result = routes.dispatch(routes.table, (x,), None, out)
+            result = dispatch(out, None, x, None)
             return result if result is not MISS else learn((x,), {}, out)
 
         def binary(x1: Any, x2: Any, out: Any = None) -> Any:
-            result = routes.dispatch(routes.table, (x1, x2), None, out)
+            result = dispatch(out, None, x1, x2, None)
             return result if result is not MISS else learn((x1, x2), {}, out)
 
         def general(*args: Any, out: Any = None, **kwargs: Any) -> Any:
-            result = routes.dispatch(routes.table, args, kwargs or None, out)
+            result = dispatch(out, kwargs or None, args)
             return result if result is not MISS else learn(args, kwargs, out)
 
         entries: list[Callable[..., Any]] = [general, unary, binary]
@@ -102,14 +108,14 @@ class Compiled:
             given = {} if out is None else {"out": out}
             return inline(self.function, self.has_own_out, *args, **kwargs, **given)
         request, routes = self.request(args, kwargs, out), self.routes
-        native = (request.args, request.kwargs or None, out)
-        if request.lists and (result := routes.dispatch(routes.table, *native)) is not MISS:
+        native = (out, request.kwargs or None, request.args)
+        if request.lists and (result := routes.dispatch(*native)) is not MISS:
             return result
         capture = self.capture(request, may_skip_guards=True)
         run = _runner(capture)
         if not capture.trace.reason:
             routes.add(make_route(capture.trace.guards, len(args), run, _work(capture)))
-            if (result := routes.dispatch(routes.table, *native)) is not MISS:
+            if (result := routes.dispatch(*native)) is not MISS:
                 return result
         return run(*capture.trace.values)
 

@@ -46,8 +46,18 @@ def literal(number: float, dtype: DType) -> str:
 class Module:
     def __init__(self, target: Target) -> None:
         self.target = target
+        self._shared: dict[str, Function] = {}
         self.declarations: dict[str, str] = {}
         self.functions: list[Function] = []
+
+    def share(self, function: "Function") -> str:
+        """The name by which to call a finished function, or its earlier twin in its place."""
+        twin = self._shared.setdefault(str(function), function)
+        if twin is function:
+            function.name += str(len(self._shared))
+        else:
+            self.functions.remove(function)
+        return f"@{twin.name}"
 
     def table(self, numbers: Sequence[float], dtype: DType, name: str | None = None) -> Value:
         """A constant array. With a name, it is visible outside the module."""
@@ -78,14 +88,15 @@ class Function:
         self.module = module
         self.parameters = [Value(kind, f"%{label}") for label, kind in parameters.items()]
         self.block = "entry"
-        self._header = f"define {result} @{name}({', '.join(map(str, self.parameters))}) #0 {{"
+        self.name, self._result = name, result
         self._slots: list[str] = []
         self._lines: list[str] = []
         self._count = 0
         module.functions.append(self)
 
     def __str__(self) -> str:
-        return "\n".join([self._header, "entry:", *self._slots, *self._lines, "}"])
+        header = f"define {self._result} @{self.name}({', '.join(map(str, self.parameters))}) #0 {{"
+        return "\n".join([header, "entry:", *self._slots, *self._lines, "}"])
 
     def fresh(self, prefix: str) -> str:
         self._count += 1

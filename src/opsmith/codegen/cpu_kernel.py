@@ -8,7 +8,7 @@ then outputs. Each points at a contiguous run, or at one value if that input is 
     facts                                 lanes in a vector, lanes in a block, cost of an element
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from opsmith.codegen import x86
 from opsmith.codegen.builder import Function, Module, Value, scalar_type, vector_type, word
@@ -24,8 +24,7 @@ _COSTS = {"const": 0, "bitcast": 0, "div": 8, "sqrt": 10, "rem": 100, "repeat": 
 _QUICK_TO_COMPILE = 850  # instructions, which take LLVM about 30 ms
 
 
-@dataclass(frozen=True)
-class KernelSpec:
+class KernelSpec(NamedTuple):
     """All that shapes a kernel's code, beside the target. Its nodes have no shapes."""
 
     outputs: tuple[Node, ...]

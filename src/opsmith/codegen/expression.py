@@ -20,6 +20,7 @@ from opsmith.graph.primitives import carried_state, eager_args
 # A target's own code for a primitive, or None to leave this node to the portable code.
 Override: TypeAlias = Callable[[Function, Node, Sequence[Value]], Value | None]
 
+_WORTH_A_CALL = 40  # nodes
 # For floats, signed integers and unsigned integers.
 _OPCODES = {
     "add": ("fadd", "add", "add"),
@@ -151,10 +152,27 @@ class Emitter:
             return usual
         before = function.block
         with function.when(self.any_lane(mask)):
-            (unusual,) = self._nested({}).evaluate([node.args[1]])
+            unusual = self._unusual(node.args[1])
             mixed, inside = self._select(mask, unusual, usual), function.block
         merge = f"phi {usual.type} [{usual.name}, %{before}], [{mixed.name}, %{inside}]"
         return function.compute(usual.type, merge)
+
+    def _unusual(self, root: Node) -> Value:
+        """A long branch is a function, which all the sines of a formula, say, then share."""
+        needed = walk([root], self.values)
+        if len(needed) < _WORTH_A_CALL:
+            return self._nested({}).evaluate([root])[0]
+        used = (arg for node in needed for arg in node.args if arg in self.values)
+        given = [node for node in dict.fromkeys(used) if node.op != "const"]
+        result, module = vector_type(root.dtype, self.lanes), self.function.module
+        types = {f"given{i}": self.values[node].type for i, node in enumerate(given)}
+        callee = Function(module, "unusual", f"internal {result}", **types)
+        known = dict(zip(given, callee.parameters, strict=True))
+        (value,) = Emitter(callee, self.lanes, self.overrides, known, True).evaluate([root])
+        callee.do(f"ret {value}")
+        return self.function.invoke(
+            result, module.share(callee), *map(self.values.__getitem__, given)
+        )
 
     def _repeat(self, node: Node, starts: list[Value]) -> Value:
         function, count = self.function, node.attr

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
@@ -12,8 +12,7 @@ CACHE_LINE = 64
 PREFETCH_BYTES = 3072
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     name: str
     triple: str
     cpu: str  # the instruction set, as LLVM names it
@@ -84,4 +83,4 @@ def host() -> Target:
         if (target.cpu if target.is_x86 else "aarch64") not in levels:
             raise ValueError(f"OPSMITH_CPU={choice} asks for more than this CPU's {levels[-1]}")
         return target
-    return replace(named(levels[-1]), tuning=llvm.get_host_cpu_name())
+    return named(levels[-1])._replace(tuning=llvm.get_host_cpu_name())

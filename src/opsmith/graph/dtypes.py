@@ -1,8 +1,7 @@
 """The dtypes that kernels handle, and facts about the floating-point formats."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -55,8 +54,7 @@ def unsigned(dtype: DType) -> DType:
     return np.dtype(f"u{dtype.itemsize}")
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     """An IEEE 754 binary format."""
 
     fraction_bits: int

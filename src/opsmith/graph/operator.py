@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from opsmith.graph.node import Node
 from opsmith.graph.primitives import select
@@ -26,8 +26,7 @@ class Operator:
         return self.name
 
 
-@dataclass(frozen=True)
-class Library:
+class Library(NamedTuple):
     """A function that runs between kernels, on whole arrays.
 
     Its `library` node stands for the call, and a `result` node for each array that it returns.

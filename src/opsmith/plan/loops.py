@@ -7,7 +7,6 @@ Narrow tables, strides and broadcasts all come down to choosing the segment well
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -48,8 +47,7 @@ class Copy(NamedTuple):
     is_short: bool
 
 
-@dataclass(frozen=True)
-class OperandPlan:
+class OperandPlan(NamedTuple):
     """One operand's part in a nest. Its own axes merge further than the nest's can."""
 
     access: Access
@@ -59,8 +57,7 @@ class OperandPlan:
     copy: Copy | None
 
 
-@dataclass(frozen=True)
-class LoopNest:
+class LoopNest(NamedTuple):
     outer: Shape
     segment: int
     tile: int  # the most elements staged at once, or 0 where nothing is

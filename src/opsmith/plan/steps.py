@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from opsmith.graph.dtypes import is_narrow_float
 from opsmith.graph.node import Node, rewrite, walk
@@ -13,8 +13,7 @@ _WORTH_HOISTING = 16_384
 _SMALL = 65_536
 
 
-@dataclass(frozen=True)
-class KernelStep:
+class KernelStep(NamedTuple):
     """`body` computes `outputs`, with shapes dropped and `inputs` numbered from zero."""
 
     inputs: tuple[Node, ...]
@@ -22,8 +21,7 @@ class KernelStep:
     body: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
-class LibraryStep:
+class LibraryStep(NamedTuple):
     call: Node
 
     @property

@@ -132,18 +132,24 @@ class Frame(Record):
 
 
 @native
-def dispatch(_: PyObject, argv: Array[int], argc: int) -> PyObject:
-    """dispatch(table's address as bytes, args, kwargs or None, out) -> a result, or `miss`."""
-    table = view(Array[Table], PyBytes_AsString(argv[0]))[0]
-    count, size = PyTuple_Size(argv[1]), 8 * table.most_checks
+def dispatch(address: PyObject, argv: Array[int], argc: int) -> PyObject:
+    """(out, kwargs or None, args) -> a result, or `miss`. Its self is a table's address as bytes.
+
+    To spare a small call its tuple, it also takes (out, None, *args, None).
+    """
+    table = view(Array[Table], PyBytes_AsString(address))[0]
+    is_packed = argc == FIRST_ARGUMENT + 1
+    count = PyTuple_Size(argv[FIRST_ARGUMENT]) if is_packed else argc - FIRST_ARGUMENT - 1
+    size = 8 * table.most_checks
     space = stack(64 + 3 * size)
     call = view(Frame, space)
     call.values, call.data = view(Array[int], space + 64), view(Array[int], space + 64 + size)
     call.integers = view(Array[int], space + 64 + 2 * size)
     if FIRST_ARGUMENT + count <= table.most_checks:
-        call.values[OUT], call.values[KEYWORDS] = argv[3], argv[2]
+        call.values[OUT], call.values[KEYWORDS] = argv[OUT], argv[KEYWORDS]
         for i in range(count):
-            call.values[FIRST_ARGUMENT + i] = PyTuple_GetItem(argv[1], i)
+            at = FIRST_ARGUMENT + i
+            call.values[at] = PyTuple_GetItem(argv[FIRST_ARGUMENT], i) if is_packed else argv[at]
     for r in range(table.route_count):
         route = table.routes[r]
         if route.argument_count == count and route.generation == table.generation[0]:

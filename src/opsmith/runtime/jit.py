@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import llvmlite.binding as llvm
 
@@ -18,6 +18,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
     )
+
+
+class Effort(NamedTuple):
+    """Kernels come simplified and vectorised, so only native functions need `tidy`'s passes."""
+
+    tidy: bool = False
+    level: int = 2  # of the code generator
+
+
+FOR_KERNELS = Effort()
 
 
 @contextmanager
@@ -39,7 +49,7 @@ def in_llvm() -> Iterator[None]:
         handler(*interrupts[0])
 
 
-def _machine(target: Target) -> Any:
+def _machine(target: Target, level: int = 0) -> Any:
     if target.triple == host().triple:  # which spares a first call 2 ms
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
@@ -47,20 +57,20 @@ def _machine(target: Target) -> Any:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
     backend = llvm.Target.from_triple(target.triple)
-    return backend.create_target_machine(cpu=target.cpu, opt=2, jit=True)
+    return backend.create_target_machine(cpu=target.cpu, opt=level, jit=True)
 
 
 @contextmanager
-def _parsed(ir: str, target: Target, tidy: bool) -> Iterator[tuple[Any, Any]]:
+def _parsed(ir: str, target: Target, effort: Effort) -> Iterator[tuple[Any, Any]]:
     """(module, machine), in a context of their own, since the global one only ever grows."""
     with (
         in_llvm(),
         llvm.create_context() as context,
         llvm.parse_assembly(ir, context) as module,
-        _machine(target) as machine,
+        _machine(target, effort.level) as machine,
     ):
         module.verify()
-        if tidy:
+        if effort.tidy:
             passes = llvm.create_new_module_pass_manager()
             passes.add_sroa_pass()
             passes.add_simplify_cfg_pass()
@@ -69,14 +79,13 @@ def _parsed(ir: str, target: Target, tidy: bool) -> Iterator[tuple[Any, Any]]:
         yield module, machine
 
 
-def object_code(ir: str, target: Target, tidy: bool = False) -> bytes:
-    """Kernels come simplified and vectorised, so only native functions need `tidy`'s passes."""
-    with _parsed(ir, target, tidy) as (module, machine):
+def object_code(ir: str, target: Target, effort: Effort) -> bytes:
+    with _parsed(ir, target, effort) as (module, machine):
         return bytes(machine.emit_object(module))
 
 
 def assembly(ir: str, target: Target) -> str:
-    with _parsed(ir, target, tidy=False) as (module, machine):
+    with _parsed(ir, target, FOR_KERNELS) as (module, machine):
         return str(machine.emit_assembly(module))
 
 
@@ -85,12 +94,14 @@ class Code:
 
     _discarded: ClassVar[list[Any]] = []
 
-    def __init__(self, description: str, emit: Callable[[Target], str], tidy: bool = False) -> None:
+    def __init__(
+        self, description: str, emit: Callable[[Target], str], effort: Effort = FOR_KERNELS
+    ) -> None:
         target = host()
         key = disk_cache.key_for(f"{target.triple} {target.cpu} {target.tuning}\n{description}")
         code = disk_cache.read(key)
         if code is None:
-            code = object_code(emit(target), target, tidy)
+            code = object_code(emit(target), target, effort)
             disk_cache.write(key, code)
         with in_llvm():
             self._discarded.clear()

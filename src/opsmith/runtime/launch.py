@@ -4,7 +4,6 @@ import ctypes
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,8 +56,7 @@ def _copy_code(copy: Copy) -> Code:
     return Code(repr(copy), functools.partial(emit_copy, copy))
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(NamedTuple):
     """A kernel's body and one call's operands, by their positions among the call's values."""
 
     body: tuple[Node, ...]

@@ -1,4 +1,4 @@
-"""The runtime's native functions, compiled and loaded as one object."""
+"""The runtime's native functions, in groups that are each compiled when first needed."""
 
 import functools
 from collections.abc import Callable
@@ -17,31 +17,30 @@ MEMORY = (
     allocator.shelve,
     allocator.clear_shelves,
 )
-_ENTRIES = (
-    dispatch.dispatch,
-    walker.walk_contiguous,
-    walker.walk_segments,
-    sharing.share,
-    sharing.help_out,
-    *MEMORY,
-)
+# Optimising triples the time to compile, and saves nanoseconds that no large call would notice.
+GROUPS: dict[tuple[Callable[..., Any], ...], jit.Effort] = {
+    (dispatch.dispatch, walker.walk_contiguous): jit.Effort(tidy=True),
+    (walker.walk_segments,): jit.Effort(tidy=True),
+    (sharing.share, sharing.help_out, *MEMORY): jit.Effort(tidy=True, level=0),
+}
 
 
-def emit(target: Target) -> str:
+def emit(group: tuple[Callable[..., Any], ...], target: Target) -> str:
     from opsmith.codegen.native import emit_native  # unneeded once the cache is warm
 
-    return emit_native(_ENTRIES, target)
+    return emit_native(group, target._replace(tuning="generic"))  # which compiles sooner
 
 
 @functools.cache
-def _code() -> jit.Code:
+def _code(group: tuple[Callable[..., Any], ...]) -> jit.Code:
     with jit.in_llvm():
         for name, symbol in c_api.addresses().items():
             llvm.add_symbol(SYMBOL_PREFIX + name, symbol)
-    return c_api.keep_forever(jit.Code("the runtime", emit, tidy=True))
+    code = jit.Code(f"native {group[0].__name__}", functools.partial(emit, group), GROUPS[group])
+    return c_api.keep_forever(code)
 
 
 @functools.cache
 def address(entry: Callable[..., Any]) -> int:
     """Where a native function is, until the process ends."""
-    return _code().address(entry.__name__)
+    return _code(next(group for group in GROUPS if entry in group)).address(entry.__name__)

@@ -22,8 +22,7 @@ class _KernelRunner:
         self.routes = Routes()
 
     def __call__(self, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        routes = self.routes
-        while (results := routes.dispatch(routes.table, operands, None, None)) is MISS:
+        while (results := self.routes.dispatch(None, None, operands)) is MISS:
             self._learn(operands)
         return results  # type: ignore[no-any-return]
 

@@ -23,54 +23,41 @@ _METH_FASTCALL = 0x80
 
 
 class _TableAddress(bytes):
-    """What the dispatcher takes: an address that keeps its table alive for a call's length."""
+    """The dispatcher's self: an address that keeps its table alive."""
 
     table: Table
 
 
 class Routes:
-    """`routes.dispatch(routes.table, args, kwargs or None, out)` gives a result, or `MISS`."""
-
-    __slots__ = ("_routes", "dispatch", "table")
+    """`routes.dispatch(out, kwargs or None, args)` gives a result, or `MISS`."""
 
     def __init__(self) -> None:
         self._routes: list[Route] = []
-        self.table = b""
-        self.dispatch: Callable[..., Any] = _always_miss
+        self.dispatch: Callable[..., Any] = lambda *_: MISS
 
     def add(self, route: Route) -> None:
         current = [old for old in self._routes if old.generation == route.generation]
         self._routes = routes = [route, *current[: MOST_ROUTES - 1]]
-        self.table = _table_of(routes)  # replaced whole, as other threads may be reading the last
-        self.dispatch = _dispatcher()
-
-
-def _always_miss(*_: Any) -> object:
-    return MISS
-
-
-def _table_of(routes: list[Route]) -> bytes:
-    table = Table(
-        generation=threads.generation,
-        miss=reference(MISS),
-        ordinary_error=reference(Exception),
-        most_checks=max(route.check_count for route in routes),
-        route_count=len(routes),
-        routes=Array(routes),
-    )
-    address = _TableAddress(struct.pack("q", operator.index(table)))
-    address.table = table
-    return address
+        table = Table(
+            generation=threads.generation,
+            miss=reference(MISS),
+            ordinary_error=reference(Exception),
+            most_checks=max(route.check_count for route in routes),
+            route_count=len(routes),
+            routes=Array(routes),
+        )
+        address = _TableAddress(struct.pack("q", operator.index(table)))
+        address.table = table
+        self.dispatch = _builtin_maker()(address, None)  # a new one, as threads may be in the last
 
 
 @functools.cache
-def _dispatcher() -> Callable[..., Any]:
-    entry = natives.address(dispatch)
+def _builtin_maker() -> Callable[..., Any]:
     name = c_api.keep_forever(ctypes.create_string_buffer(b"dispatch"))
-    definition = c_api.keep_forever(Array[int]([ctypes.addressof(name), entry, _METH_FASTCALL, 0]))
-    create = c_api.python_function("PyCFunction_NewEx", ctypes.py_object, *[ctypes.c_void_p] * 3)
-    builtin: Callable[..., Any] = create(operator.index(definition), None, None)
-    return builtin
+    definition = Array[int]([ctypes.addressof(name), natives.address(dispatch), _METH_FASTCALL, 0])
+    anything, pointer = ctypes.py_object, ctypes.c_void_p
+    create = c_api.python_function("PyCFunction_NewEx", anything, pointer, anything, pointer)
+    return functools.partial(create, operator.index(c_api.keep_forever(definition)))
 
 
 def make_route(
