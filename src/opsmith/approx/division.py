@@ -79,12 +79,30 @@ def _overshoots(rest: Node, b: Node) -> Node:
 
 def remainder(a: Node, b: Node) -> Node:
     """The remainder with the sign of b."""
+    if _is_short_division(b):
+        return select(b.equals(0), 0, a - floor_divide(a, b) * b)
     rest = fmod(a, b)
     rest = select(_overshoots(rest, b), rest + b, rest)
     return copysign(rest, b) if a.dtype.kind == "f" else rest
 
 
+def _is_short_division(b: Node) -> bool:
+    return b.dtype.kind in "iu" and b.dtype.itemsize <= 4 and b.op != "const"
+
+
+def _floored_by_reciprocal(a: Node, b: Node) -> Node:
+    """Half a unit more keeps the quotient clear of whole numbers, whatever the rounding."""
+    real, whole = (FLOAT32, INT32) if a.dtype.itemsize <= 2 else (FLOAT64, a.dtype)
+    divisor = b.to(real)  # whose reciprocal is computed once, if it is uniform
+    quotient = floor((a.to(real) + copysign(0.5, divisor)) * (1 / divisor)).to(whole).to(a.dtype)
+    if a.dtype == INT32:  # the least int32 over -1 has no conversion
+        quotient = select(b.equals(-1), -a, quotient)
+    return select(b.equals(0), 0, quotient)
+
+
 def floor_divide(a: Node, b: Node) -> Node:
+    if _is_short_division(b):
+        return _floored_by_reciprocal(a, b)
     rest = fmod(a, b)
     if a.dtype.kind != "f":
         return truncated_quotient(a, b) - _overshoots(rest, b).to(a.dtype)

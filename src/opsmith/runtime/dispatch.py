@@ -154,6 +154,8 @@ def dispatch(address: PyObject, argv: Array[int], argc: int) -> PyObject:
         route = table.routes[r]
         if route.argument_count == count and route.generation == table.generation[0]:
             matched = matches(route, call)
+            if matched > 0 and r:  # so that routes in use drift to the front
+                table.routes[r], table.routes[r >> 1] = table.routes[r >> 1], route
             result = follow(route, call) if matched > 0 else 0
             for i in range(FIRST_ARGUMENT + count, call.fetched):
                 if route.checks[i].reader:

@@ -166,7 +166,7 @@ def run(nest: Nest, pointers: Array[int], length: int) -> None:
         gap = -pointers[nest.input_count] & 63
         if gap:
             done = min(gap // nest.operands[nest.input_count].itemsize, length)
-            run_ragged(nest, pointers, 0, done)
+            run_ragged(nest, pointers, 0, done, length)
         for k in range(nest.input_count, nest.count):
             if pointers[k] + done * nest.operands[k].itemsize & 63:
                 streams = 0
@@ -180,16 +180,20 @@ def run(nest: Nest, pointers: Array[int], length: int) -> None:
         patience = min(2 * patience, 64 * block) if reached == done else block
         done = call_address(nest.careful, pointers, reached, min(reached + patience, stop))
     if stop < length:
-        run_ragged(nest, pointers, stop, length)
+        run_ragged(nest, pointers, stop, length, length)
 
 
 @native
-def run_ragged(nest: Nest, pointers: Array[int], start: int, stop: int) -> None:
-    """Run less than a block: whole vectors in place, and the rest on padded copies."""
+def run_ragged(nest: Nest, pointers: Array[int], start: int, stop: int, length: int) -> None:
+    """Run less than a block. A last part of a vector overlaps its neighbours, or is padded."""
     rest = stop - start & nest.lanes - 1
     if start < stop - rest:
         call_address(nest.careful, pointers, start, stop - rest)
     if not rest:
+        return
+    if length >= nest.lanes and not is_in_place(nest, pointers):
+        end = max(stop, nest.lanes)
+        call_address(nest.careful, pointers, end - nest.lanes, end)
         return
     padded, size = view(Array[int], stack(8 * nest.count)), 8 * nest.lanes
     space = memset(stack(size * nest.count), 0, size * nest.count)
@@ -203,3 +207,12 @@ def run_ragged(nest: Nest, pointers: Array[int], start: int, stop: int) -> None:
     for k in range(nest.input_count, nest.count):
         itemsize = nest.operands[k].itemsize
         memmove(pointers[k] + (stop - rest) * itemsize, padded[k], rest * itemsize)
+
+
+@native
+def is_in_place(nest: Nest, pointers: Array[int]) -> int:
+    for output in range(nest.input_count, nest.count):
+        for k in range(nest.input_count):
+            if pointers[k] == pointers[output]:
+                return 1
+    return 0
