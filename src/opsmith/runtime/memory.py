@@ -9,7 +9,7 @@ from opsmith.codegen.native_types import Array
 from opsmith.runtime import allocator, c_api, natives
 from opsmith.runtime.c_api import keep_forever
 
-LEAST_BYTES = 32 * 1024  # smaller results do not repay the change of handler
+LEAST_BYTES = 128 * 1024  # malloc reuses smaller blocks itself, and changing handler takes time
 
 
 class _Handler(ctypes.Structure):

@@ -17,7 +17,7 @@ from opsmith.plan.loops import Access
 from opsmith.runtime.c_api import memmove, memset
 
 # Aligning stores pays for the ragged start once a run has this many blocks.
-_BLOCKS_WORTH_ALIGNING = 64
+_BLOCKS_WORTH_ALIGNING = 32
 
 
 class Operand(Record):
