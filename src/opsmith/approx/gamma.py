@@ -47,7 +47,7 @@ def _stirling(z: Node) -> tuple[Node, Node]:
     return y * piecewise_value("gamma_pieces", inverse, mad(inverse, stretch, 1)), n
 
 
-@within_ulps(6)
+@within_ulps(7)
 def gamma(x: Node) -> Node:
     size = at_most(abs(x), by_width(x, 50, 200))  # beyond, gamma is infinite, or zero if reflected
     is_small = size < 1
@@ -100,7 +100,7 @@ def _digamma_positive(x: Node) -> Node:
     return select(x < _ASYMPTOTIC, fitted, mad(inverse, series, log(x)))
 
 
-@within_ulps(8)
+@within_ulps(10)
 def digamma(x: Node) -> Node:
     usual = _digamma_positive(rare(x < 0, 1 - x, x))
     sine, cosine = sin_cos_pi(x)

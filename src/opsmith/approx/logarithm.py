@@ -49,10 +49,12 @@ def log(x: Node) -> Node:
     return _combine(e, m - 1, *_curvature(m - 1))
 
 
-def _fraction_in_base(name: str, f: Node) -> Node:
+def _fraction_in_base(name: str, f: Node, small: Node | None = None) -> Node:
+    """log1p(f) times the named factor. `small` joins before the rounding that counts."""
     factor, factor_low = table(name, f)
     a, b = _curvature(f)
-    return fma(f, factor, fma(a * b, factor, f * factor_low))
+    low = f * factor_low if small is None else mad(f, factor_low, small)
+    return fma(f, factor, fma(a * b, factor, low))
 
 
 @within_ulps(2)
@@ -65,7 +67,7 @@ def log2(x: Node) -> Node:
 def log10(x: Node) -> Node:
     m, e = decompose(x)
     unit, unit_low = table("log10_2", x)
-    return mad(e, unit, mad(e, unit_low, _fraction_in_base("log10_e", m - 1)))
+    return mad(e, unit, _fraction_in_base("log10_e", m - 1, e * unit_low))
 
 
 def log1p_bounded(x: Node, low: Node | None = None) -> Node:
