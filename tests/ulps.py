@@ -4,13 +4,10 @@ import mpmath as mp
 import numpy as np
 
 import opsmith as ops
-from opsmith.approx import activation, power
 from tests.arrays import quietly, random_bits
 
 FLOATS = [np.dtype(np.float32), np.dtype(np.float64)]
 PRECISION = 128  # bits; a product of two float64 is exact
-# Their operators wrap these formulas, to add integers and a default argument.
-_WRAPPED = {"power": power.power, "elu": activation.elu}
 
 
 def ours(record):
@@ -18,7 +15,7 @@ def ours(record):
 
 
 def formula(record):
-    return _WRAPPED.get(record.name, ours(record).operator.formula)
+    return ours(record).operator.formula
 
 
 def bound(record):

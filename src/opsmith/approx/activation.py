@@ -4,7 +4,7 @@ from opsmith.approx.accuracy import within_ulps
 from opsmith.approx.arithmetic import mad, two_sum
 from opsmith.approx.exponential import LOG2_E, exp, exp2, expm1
 from opsmith.approx.logarithm import log1p_fraction
-from opsmith.graph.node import Node
+from opsmith.graph.node import Node, Operand
 from opsmith.graph.primitives import at_least, at_most, select
 
 
@@ -14,8 +14,8 @@ def softplus(x: Node) -> Node:
 
 
 @within_ulps(2)
-def elu(x: Node, alpha: Node) -> Node:
-    return select(x > 0, x, alpha * expm1(at_most(x, 0)))
+def elu(x: Node, alpha: Operand = 1.0) -> Node:
+    return select(x > 0, x, expm1(at_most(x, 0)) * alpha)
 
 
 def _larger_and_gap(a: Node, b: Node) -> tuple[Node, Node, Node]:

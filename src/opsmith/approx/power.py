@@ -36,6 +36,8 @@ LONGEST_CHAIN = 16
 
 @within_ulps(2)
 def power(x: Node, y: Node) -> Node:
+    if x.dtype.kind != "f":
+        return _integer_power(x, y)
     if y.op == "const" and abs(y.value) <= LONGEST_CHAIN and (2 * y.value).is_integer():
         return _constant_power(x, y.value)
     return _general_power(x, y)
@@ -109,7 +111,7 @@ def _extended_chain(x: Node, count: int) -> tuple[Node, Node]:
     return product, mad(low, x if count % 2 else high + high, error)
 
 
-def integer_power(x: Node, y: Node) -> Node:
+def _integer_power(x: Node, y: Node) -> Node:
     """x ** y, wrapping. The caller has ruled out a negative y."""
     if y.op == "const":
         return _chain(x, y.value)

@@ -221,4 +221,6 @@ def _interleaving(hot: list[Node], total: int) -> int:
         depths[node] = 1 + max((depths.get(arg, 0) for arg in eager_args(node)), default=0)
     is_one_chain = 2 * max(depths.values()) > len(hot)  # with nothing else to overlap
     least = 4 if is_one_chain and len(hot) <= 4000 else 2
-    return next((n for n in (8, 4) if n * len(hot) + total <= _QUICK_TO_COMPILE), least)
+    # A lookup is a permute and a blend for every register or two of its table.
+    size = sum(1 + len(node.attr) // 8 if node.op == "lookup" else 1 for node in hot)
+    return next((n for n in (8, 4) if n * size + total <= _QUICK_TO_COMPILE), least)

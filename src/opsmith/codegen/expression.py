@@ -108,8 +108,6 @@ class Emitter:
                 return function.convert(
                     _conversion(node.args[0].dtype, node.dtype), args[0], result
                 )
-            case "mulhi":
-                return self._multiply_high(node, args)
             case "lookup":
                 return self._lookup(node, args[0])
             case "rare":
@@ -124,13 +122,6 @@ class Emitter:
 
     def _select(self, mask: Value, if_true: Value, if_false: Value) -> Value:
         return self.function.compute(if_true.type, f"select {mask}, {if_true}, {if_false}")
-
-    def _multiply_high(self, node: Node, args: list[Value]) -> Value:
-        function, bits = self.function, 8 * node.dtype.itemsize
-        wide = f"<{self.lanes} x i{2 * bits}>"
-        product = function.binary("mul", *(function.convert("zext", arg, wide) for arg in args))
-        upper = function.binary("lshr", product, Value(wide, f"splat (i{2 * bits} {bits})"))
-        return function.convert("trunc", upper, args[0].type)
 
     def _lookup(self, node: Node, index: Value) -> Value:
         function, element = self.function, scalar_type(node.dtype)

@@ -16,7 +16,6 @@ OPTIONAL = {
     "round": "floor, ceil, trunc and rint",
     "half": "conversion between float16 and float32",
     "scale": "multiplying by a power of two, and taking a float's exponent and mantissa",
-    "table": "a lookup among 16 entries that costs one instruction",
 }
 
 _available: ContextVar[frozenset[str]] = ContextVar("available")
@@ -94,11 +93,6 @@ def sqrt(x: Node) -> Node:
 
 def copysign(magnitude: Operand, sign: Node) -> Node:
     return sign.like(magnitude).combine("copysign", sign)
-
-
-def multiply_high(a: Node, b: Node) -> Node:
-    """The upper half of the full product of two unsigned integers."""
-    return a.combine("mulhi", b)
 
 
 def at_most(x: Node, limit: Operand) -> Node:

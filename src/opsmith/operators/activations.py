@@ -12,18 +12,13 @@ from opsmith.operators.define import floating, public
 
 sigmoid = floating(exponential.sigmoid, "1 / (1 + exp(-x)).", scipy_name="expit")
 softplus = floating(activation.softplus, "log(1 + exp(x)), without overflow.")
+elu = floating(activation.elu, "x where it is positive, and alpha * (exp(x) - 1) elsewhere.")
 
 
 @public
 def relu(x: Any) -> Any:
     """max(x, 0), in the dtype of `x`."""
     return call_ufunc(np.maximum, x, False)
-
-
-@floating
-def elu(x: Node, alpha: Operand = 1.0) -> Node:
-    """x where it is positive, and alpha * (exp(x) - 1) elsewhere."""
-    return activation.elu(x, x.like(alpha))
 
 
 def _leaky_relu(x: Node, slope: Operand = 0.01) -> Node:
