@@ -28,6 +28,7 @@ from opsmith.graph.primitives import (
     select,
     sign_bit,
     sqrt,
+    target_has,
 )
 
 # Constant exponents up to this size become multiplications.
@@ -75,7 +76,7 @@ def _constant_power(x: Node, y: float) -> Node:
         x = select(x.equals(-math.inf), math.inf, x + 0.0)  # pow drops these two signs
     match y:
         case -0.5:
-            return 1 / sqrt(x)
+            return rsqrt(x)
         case 1.5:
             return x * sqrt(x)
     base, count = (x, int(abs(y))) if y.is_integer() else (None, int(abs(2 * y)))
@@ -130,7 +131,13 @@ def _integer_power(x: Node, y: Node) -> Node:
 
 @within_ulps(2)
 def rsqrt(x: Node) -> Node:
-    return 1 / sqrt(x)
+    """An estimate y leaves e = 1 - x * y * y, and the answer is y / sqrt(1 - e) as a series."""
+    if not target_has("estimate"):
+        return 1 / sqrt(x)
+    y = x.combine("rsqrt_estimate")
+    e = fma(-x * y, y, 1)  # under 2 ** -13, or NaN where the estimate is already the answer
+    series = [1 / 2, 3 / 8] if x.dtype == FLOAT32 else [1 / 2, 3 / 8, 5 / 16, 35 / 128]
+    return select(is_nan(e), y, fma(y * e, horner(e, series), y))
 
 
 @within_ulps(2)

@@ -30,7 +30,11 @@ _X86_LEVELS = {
     "x86-64": (16, "", ""),
     "x86-64-v2": (16, "round", "cx16 popcnt sahf sse3 ssse3 sse4.1 sse4.2"),
     "x86-64-v3": (32, "round fma half", "avx avx2 bmi bmi2 f16c fma lzcnt movbe"),
-    "x86-64-v4": (64, "round fma half scale", "avx512f avx512bw avx512cd avx512dq avx512vl"),
+    "x86-64-v4": (
+        64,
+        "round fma half scale estimate",
+        "avx512f avx512bw avx512cd avx512dq avx512vl",
+    ),
 }
 # An unknown name makes LLVM exit the process, so only these reach it.
 _X86_MODELS = {

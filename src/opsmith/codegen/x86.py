@@ -16,10 +16,11 @@ _BINADE, _CENTRED = Value("i32", str(0b1100)), Value("i32", str(0b1111))
 def overrides(target: Target) -> dict[str, Override]:
     if target.cpu == "x86-64-v4":
         return {
-            "scale": _masked("scalef"),
-            "exponent": _masked("getexp"),
-            "mantissa": _masked("getmant", _BINADE),
-            "centred_mantissa": _masked("getmant", _CENTRED),
+            "scale": _masked("mask.scalef"),
+            "exponent": _masked("mask.getexp"),
+            "mantissa": _masked("mask.getmant", _BINADE),
+            "centred_mantissa": _masked("mask.getmant", _CENTRED),
+            "rsqrt_estimate": _masked("rsqrt14", rounds=False),
             "lookup": _lookup_avx512,
         }
     return {"lookup": _lookup_avx2} if target.cpu == "x86-64-v3" else {}
@@ -44,15 +45,16 @@ def _by_register(
     return function.shuffle(parts[0], range(lanes))
 
 
-def _masked(name: str, *immediates: Value) -> Override:
+def _masked(name: str, *immediates: Value, rounds: bool = True) -> Override:
     def override(function: Function, node: Node, args: Sequence[Value]) -> Value:
         suffix, mask = ("ps", "i16") if node.dtype.itemsize == 4 else ("pd", "i8")
 
         def emit(*registers: Value) -> Value:
             kind = registers[0].type
-            unmasked = Value(kind, "zeroinitializer"), Value(mask, "-1"), _CURRENT_ROUNDING
-            intrinsic = f"llvm.x86.avx512.mask.{name}.{suffix}.512"
-            return function.call(kind, intrinsic, *registers, *immediates, *unmasked)
+            unmasked = Value(kind, "zeroinitializer"), Value(mask, "-1")
+            rounding = [_CURRENT_ROUNDING] if rounds else []
+            intrinsic = f"llvm.x86.avx512.{name}.{suffix}.512"
+            return function.call(kind, intrinsic, *registers, *immediates, *unmasked, *rounding)
 
         return _by_register(function, node, args, emit)
 

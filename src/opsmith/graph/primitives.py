@@ -16,6 +16,7 @@ OPTIONAL = {
     "round": "floor, ceil, trunc and rint",
     "half": "conversion between float16 and float32",
     "scale": "multiplying by a power of two, and taking a float's exponent and mantissa",
+    "estimate": "1 / sqrt(x) to 14 bits, and exactly at zero and infinity",
 }
 
 _available: ContextVar[frozenset[str]] = ContextVar("available")
