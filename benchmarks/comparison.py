@@ -76,9 +76,9 @@ def _measure(
         reads=sum(operand.shape == case.shape for operand in case.operands),
         writes=len(checker.expected),
     )
-    used_by_others, start = timing.seconds_used_by_others(), time.perf_counter()
-    probed = _probe(case, peer_calls, checker, earlier)
+    probed = _probe(case, peer_calls, checker, earlier)  # which may run a peer's C++ compiler
     rivals = {name: peer_calls[name] for name in _leaders(probed)}
+    used_by_others, start = timing.seconds_used_by_others(), time.perf_counter()
     seconds = timing.race(calls | rivals | {move: move for move in moves})
     used_by_others = timing.seconds_used_by_others() - used_by_others
     return Result(

@@ -63,8 +63,11 @@ def first_call() -> Iterator[Row]:
     for _ in range(_PROCESSES):
         with tempfile.TemporaryDirectory() as cache:
             ours = [fresh.run(first_calls.with_opsmith, cache=cache) for _ in range(2)]
+        with tempfile.TemporaryDirectory() as cache:
+            fresh.run(first_calls.cache_the_runtime, cache=cache)
+            ours.append(fresh.run(first_calls.with_opsmith, cache=cache))
         runs.append([*ours, fresh.run(first_calls.with_jax)])
-    compiled, cached, with_jax = np.median(runs, axis=0)
+    installed, cached, compiled, with_jax = np.median(runs, axis=0)
     names = [workload.name for workload in chains.SUITE.workloads]
 
     def notable(seconds: Array) -> Iterator[tuple[str, int]]:
@@ -74,6 +77,8 @@ def first_call() -> Iterator[Row]:
         for label, index in zip(("first in a process", "median", "slowest"), indices, strict=True):
             yield f"{label} ({names[index]})", index
 
+    label = f"New chain, first after installing ({names[0]})"
+    yield _row(label, installed[0], "`jax.jit`", with_jax[0], limit=0.06)
     for label, index in notable(compiled):
         yield _row(f"New chain, {label}", compiled[index], "`jax.jit`", with_jax[index], limit=0.06)
     for label, index in notable(cached):

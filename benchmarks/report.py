@@ -77,8 +77,8 @@ def _summary(suite: Suite, results: Sequence[Result]) -> str:
         lines.append(f"At the floor: {len(results) - len(others)}.{rest}")
     if suite.mean_ratio:
         is_met = [
-            not group or geometric_mean(result.ratio for result in group) >= suite.mean_ratio
-            for group in (results, others)
+            geometric_mean(result.ratio for result in group) >= suite.mean_ratio
+            for group in (results, others or results)
         ]
         outcome = (
             "met only by those off the floor" if is_met == [False, True] else verdict(is_met[0])
