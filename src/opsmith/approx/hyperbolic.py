@@ -3,7 +3,7 @@
 import math
 
 from opsmith.approx.accuracy import within_ulps
-from opsmith.approx.arithmetic import fma, mad, ordered_sum, power_of_two, scale
+from opsmith.approx.arithmetic import decompose, fma, mad, ordered_sum, power_of_two, scale
 from opsmith.approx.exponential import exp_unscaled, reduce_by_ln2
 from opsmith.approx.logarithm import log, log1p_bounded
 from opsmith.approx.polynomial import horner, piece_entries, polynomial, table
@@ -75,10 +75,14 @@ def arccosh(x: Node) -> Node:
 
 @within_ulps(2)
 def arctanh(x: Node) -> Node:
-    """log1p(2 |x| / (1 - |x|)) / 2, carrying the error of the quotient."""
+    """(1 + |x|) / (1 - |x|) = 2 ** e * (1 + s) / (1 - s), with s in [0, 1 / 3] for a series."""
     size = abs(x)
-    gap, gap_error = ordered_sum(x.like(1), -size)
-    ratio = (size + size) / gap
-    remainder = mad(-ratio, gap_error, fma(-ratio, gap, size + size))
-    usual = 0.5 * log1p_bounded(ratio, remainder * mad(ratio, 0.5, 1))  # that factor is 1 / gap
+    m, k = decompose(1 - size, centred=False)
+    e = select(1 + size < m, -1 - k, -k)
+    unit = power_of_two(e)
+    shifted = mad(size, unit, 1 - unit)  # exact, so s is |x| itself where e is 0
+    s = (size + shifted) / (2 + (size - shifted))
+    ln2, ln2_low = table("ln2", x)
+    small = mad(0.5 * s * (s * s), polynomial("log1p_fraction", s * s), e * (ln2_low / 2))
+    usual = mad(e, ln2 / 2, s + small)
     return copysign(rare(size >= 1, select(size > 1, x.like(math.nan), math.inf), usual), x)
