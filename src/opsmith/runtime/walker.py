@@ -162,6 +162,8 @@ def stage(operand: Operand, buffer: int, origin: int, first: int, length: int) -
 def run(nest: Nest, pointers: Array[int], length: int) -> None:
     """Run the kernel on `length` contiguous elements."""
     block, done, streams = nest.block, 0, nest.streams
+    if streams and is_in_place(nest, pointers):  # reading has brought those lines in already
+        streams = 0
     if streams or length >= _BLOCKS_WORTH_ALIGNING * block:
         gap = -pointers[nest.input_count] & 63
         if gap:
