@@ -11,7 +11,7 @@ from opsmith.runtime.launch import Work
 from opsmith.runtime.program import program_for
 from opsmith.runtime.routes import MISS, Routes, make_route
 from opsmith.tracing.capture import Capture, capture_guarded, capture_once
-from opsmith.tracing.request import Request, parameters_of
+from opsmith.tracing.request import Request, parameters_of, takes_out
 from opsmith.tracing.results import put_together
 from opsmith.tracing.sandbox import Unguardable
 from opsmith.tracing.trace import Precedent, Tracer, current_trace
@@ -81,7 +81,7 @@ class Compiled:
 
     @property
     def has_own_out(self) -> bool:
-        return any(parameter.name == "out" for parameter in self._parameters)
+        return takes_out(self._parameters)
 
     def request(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Request:
         return Request(self.function, self._parameters, args, kwargs, out, self.is_closed)

@@ -44,6 +44,16 @@ def power(x: Node, y: Node) -> Node:
     return _general_power(x, y)
 
 
+def float_power(x: Node, y: Node) -> Node:
+    """Only `np.power` takes an exponent of 0.5 for `sqrt`, which differs at -0 and -inf."""
+    return power(_base_of_root(x) if y.value == 0.5 else x, y)
+
+
+def _base_of_root(x: Node) -> Node:
+    """A fractional power drops the signs of -0 and -inf."""
+    return select(x.equals(-math.inf), math.inf, x + 0.0)
+
+
 def _general_power(x: Node, y: Node) -> Node:
     """exp(y * log |x|) in extended precision, with C's special cases off the fast path."""
     size = abs(x)
@@ -73,7 +83,7 @@ def _constant_power(x: Node, y: float) -> Node:
         case 1 | 2 | 3 | 4:  # few enough roundings to stay within 2 ULP
             return _chain(x, int(y))
     if not y.is_integer():
-        x = select(x.equals(-math.inf), math.inf, x + 0.0)  # pow drops these two signs
+        x = _base_of_root(x)
     match y:
         case -0.5:
             return rsqrt(x)

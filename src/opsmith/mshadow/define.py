@@ -1,7 +1,6 @@
 """Making a functor from a formula over `opsmith`'s functions."""
 
 import functools
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,8 +8,8 @@ import numpy as np
 
 import opsmith as ops
 from opsmith.graph.dtypes import BOOL, DType
-from opsmith.interop.numpy.promotion import as_operand, common_dtype, float_dtype, node_of, traced
-from opsmith.operators.define import Function, public
+from opsmith.interop.numpy.promotion import common_dtype, float_dtype, node_of, traced
+from opsmith.operators.define import Function, operands_of, public
 from opsmith.tracing.trace import trace_for
 
 
@@ -19,8 +18,7 @@ def _functor(formula: Function, dtype_of: Callable[[Sequence[Any]], DType] | Non
 
     @functools.wraps(formula)
     def function(*args: Any, **kwargs: Any) -> Any:
-        call = inspect.signature(formula).bind(*args, **kwargs)
-        operands = [as_operand(value, name) for name, value in call.arguments.items()]
+        operands = operands_of(formula, args, kwargs)
         if dtype_of:
             trace, dtype = trace_for(*operands), dtype_of(operands)
             operands = [traced(node_of(trace, x, dtype), [x]) for x in operands]

@@ -23,12 +23,6 @@ def _reciprocal(x: Node) -> Node:
     return 1 / x if x.dtype.kind == "f" else conversion.cast(1 / x.to(FLOAT32), x.dtype)
 
 
-def _float_power(x: Node, y: Node) -> Node:
-    """Only `np.power` takes an exponent of 0.5 for `sqrt`, which differs at -0 and -inf."""
-    base = select(x.equals(-math.inf), math.inf, x + 0.0) if y.value == 0.5 else x
-    return powers.power(base, y)
-
-
 def _sign(x: Node) -> Node:
     return select(x > 0, 1, select(x < 0, -1, abs(x)))  # the rest is zero or NaN
 
@@ -63,7 +57,7 @@ square = ufunc(np.square, lambda x: x * x)
 sqrt = ufunc(np.sqrt, primitives.sqrt)
 reciprocal = ufunc(np.reciprocal, _reciprocal)
 power = ufunc(np.power, powers.power, is_costly=True)
-float_power = ufunc(np.float_power, _float_power, is_costly=True)
+float_power = ufunc(np.float_power, powers.float_power, is_costly=True)
 
 floor_divide = ufunc(np.floor_divide, division.floor_divide, is_costly=True)
 remainder = ufunc(np.remainder, division.remainder, is_costly=True)

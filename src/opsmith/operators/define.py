@@ -56,13 +56,18 @@ def floating(
 
     @functools.wraps(formula, assigned=(), updated=())
     def function(*args: Any, **kwargs: Any) -> Any:
-        call = inspect.signature(formula).bind(*args, **kwargs)
-        call.apply_defaults()
-        operands = [as_operand(value, name) for name, value in call.arguments.items()]
+        operands = operands_of(formula, args, kwargs)
         return apply(operator, operands, [float_dtype(operands)] * (len(operands) + 1))
 
     function.__doc__ = summary or formula.__doc__
     return _exported(function, operator)
+
+
+def operands_of(formula: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+    """An operand for each of the formula's parameters, in order."""
+    call = inspect.signature(formula).bind(*args, **kwargs)
+    call.apply_defaults()
+    return [as_operand(value, name) for name, value in call.arguments.items()]
 
 
 def _exported(function: Function, operator: Operator) -> Function:

@@ -10,7 +10,7 @@ from opsmith.graph.node import Node, Shape
 from opsmith.graph.operator import Library, Operator
 from opsmith.graph.primitives import at_least
 from opsmith.interop.numpy.functions import astype
-from opsmith.interop.numpy.promotion import apply, as_operand, float_dtype, node_of, traced
+from opsmith.interop.numpy.promotion import apply, as_operand, float_dtype, node_of, results_of
 from opsmith.operators.define import floating, public
 from opsmith.tracing.trace import trace_for
 
@@ -63,4 +63,4 @@ def _as_row(values: Any, name: str, table: Shape) -> Any:
     trace = trace_for(values)
     args = (node_of(trace, values, values.dtype), trace.snapshot(np.array(row, np.int64)))
     call = Node("library", values.dtype, args, Library(np.reshape, 1), row)
-    return traced(Node("result", values.dtype, (call,), 0, row), [])
+    return results_of(call, [values.dtype])[0]

@@ -16,6 +16,10 @@ def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
         return []
 
 
+def takes_out(parameters: list[inspect.Parameter]) -> bool:
+    return any(parameter.name == "out" for parameter in parameters)
+
+
 class Request:
     """The arguments, with lists of numbers made arrays. Our own functions take any sequence."""
 
@@ -29,7 +33,7 @@ class Request:
         is_closed: bool,
     ) -> None:
         self.function, self.out, self.is_closed = function, out, is_closed
-        self.has_own_out = any(parameter.name == "out" for parameter in parameters)
+        self.has_own_out = takes_out(parameters)
         names = [own.name for own in parameters if own.kind <= own.POSITIONAL_OR_KEYWORD]
         names += [f"argument {i + 1}" for i in range(len(names), len(args))]
         self.names = names[: len(args)]

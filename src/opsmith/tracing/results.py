@@ -7,7 +7,7 @@ import numpy as np
 
 from opsmith.interop.numpy.promotion import as_operand, check_array, is_foreign_array
 from opsmith.runtime.dispatch import OUT, Test
-from opsmith.tracing.sandbox import items_of
+from opsmith.tracing.sandbox import items_of, refilled
 from opsmith.tracing.trace import Trace, Tracer, trace_for
 
 
@@ -68,6 +68,5 @@ def put_together(outline: Any, leaves: Iterator[Any]) -> Any:
 
 
 def _rebuilt(container: Any, convert: Callable[[Any], Any]) -> Any:
-    if isinstance(container, dict):
-        return {key: convert(item) for key, item in container.items()}
-    return getattr(type(container), "_make", type(container))(map(convert, container))
+    items = container.values() if isinstance(container, dict) else container
+    return refilled(container, [*map(convert, items)])

@@ -66,7 +66,12 @@ def items_of(trace: Trace, position: int, convert: Callable[[int], Any]) -> Any:
     for key in container if is_mapping else range(len(container)):
         guard = Guard(container[key], Test.TYPE, operator.getitem, base_index=position, key=key)
         items.append(convert(trace.watch(guard, f"{name}[{key!r}]" if name else str(key))))
-    if is_mapping:
+    return refilled(container, items)
+
+
+def refilled(container: Any, items: list[Any]) -> Any:
+    """A tuple, list or dict like `container`, with these items in place of its values."""
+    if isinstance(container, dict):
         return dict(zip(container, items, strict=True))
     return getattr(type(container), "_make", type(container))(items)
 

@@ -21,6 +21,7 @@ from opsmith.interop.numpy.promotion import (
     float_dtype,
     kind_of,
     node_of,
+    results_of,
     strong,
     traced,
 )
@@ -254,7 +255,7 @@ def _elements(vector: Any) -> list[Any]:
         raise ValueError(f"np.polyval needs a vector of coefficients, not shape {vector.shape}")
     count, dtype = len(vector), strong(kind_of(vector))
     call = Node("library", dtype, (vector.node,), Library(tuple, count))
-    return [traced(Node("result", dtype, (call,), position), []) for position in range(count)]
+    return results_of(call, [dtype] * count)
 
 
 @_stands_for(np.nan_to_num)

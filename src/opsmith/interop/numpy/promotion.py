@@ -156,6 +156,14 @@ def traced(node: Node, operands: Sequence[Any]) -> Any:
     return trace.array_type(trace, node, masks.pop() if masks else None)
 
 
+def results_of(call: Node, dtypes: Sequence[DType], operands: Sequence[Any] = ()) -> list[Any]:
+    """The tracers for a `library` node's results. `operands` are those it takes elementwise."""
+    return [
+        traced(Node("result", dtype, (call,), position, call.shape), operands)
+        for position, dtype in enumerate(dtypes)
+    ]
+
+
 def apply(operator: Operator, operands: Sequence[Any], dtypes: Sequence[DType]) -> Any:
     """Call `operator`. `dtypes` are those of its operands, and then its result's."""
     trace = trace_for(*operands)

@@ -20,6 +20,7 @@ from opsmith.interop.numpy.promotion import (
     kind_of,
     loop_dtypes,
     node_of,
+    results_of,
     strong,
     traced,
 )
@@ -91,10 +92,7 @@ def call_library(
 
     args = tuple(argument(x, dtype) for x, dtype in zip(operands, inputs, strict=True))
     call = trace.record("library", outputs[0], args, Library(function, len(outputs)))
-    return [
-        traced(Node("result", dtype, (call,), position, call.shape), operands)
-        for position, dtype in enumerate(outputs)
-    ]
+    return results_of(call, outputs, operands)
 
 
 def _comparable(a: Any, b: Any) -> list[Any]:
